@@ -1,0 +1,1 @@
+"""The `fpgafc` command. It only parses and prints."""

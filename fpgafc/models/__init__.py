@@ -1,0 +1,1 @@
+"""Training and freezing. The only package that imports TensorFlow."""

@@ -1,0 +1,1 @@
+"""All that runs on the board. Needs only numpy, and keeps to Python 3.8."""

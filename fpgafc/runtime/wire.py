@@ -1,0 +1,68 @@
+"""How codes lie in the core's words and in the DMA's 64-bit beats."""
+
+from __future__ import annotations
+
+from typing import Sequence
+
+import numpy as np
+
+from fpgafc.runtime.engine import MAX_STREAMS
+from fpgafc.runtime.graph import Format, Node, StepGraph
+
+BEAT_BITS = 64
+STREAM_BITS = (MAX_STREAMS - 1).bit_length()
+
+
+class Layout:
+    """Fields side by side from bit 0 up, with no padding; signed ones in two's complement."""
+
+    def __init__(self, formats: Sequence[Format]) -> None:
+        self.formats = list(formats)
+        *self.offsets, self.bits = np.cumsum([0] + [f.width for f in formats]).tolist()
+        self.beats = -(-self.bits // BEAT_BITS)
+
+    @classmethod
+    def of(cls, nodes: Sequence[Node]) -> Layout:
+        return cls([node.format for node in nodes for _ in range(node.size)])
+
+    def pack(self, codes: np.ndarray) -> np.ndarray:
+        """(rows, fields) of codes to (rows, beats) of uint64."""
+        fields = np.ascontiguousarray(codes.T, np.int64).view(np.uint64)
+        beats = np.zeros((self.beats, len(codes)), np.uint64)
+        for values, format, offset in zip(fields, self.formats, self.offsets):
+            beat, shift = divmod(offset, BEAT_BITS)
+            values = values & np.uint64((1 << format.width) - 1)
+            beats[beat] |= values << np.uint64(shift)
+            if shift + format.width > BEAT_BITS:
+                beats[beat + 1] |= values >> np.uint64(BEAT_BITS - shift)
+        return np.ascontiguousarray(beats.T)
+
+    def unpack(self, beats: np.ndarray) -> np.ndarray:
+        """(rows, beats) of uint64 to (rows, fields) of int64."""
+        fields = np.empty((len(self.formats), len(beats)), np.int64)
+        for values, format, offset in zip(fields, self.formats, self.offsets):
+            beat, shift = divmod(offset, BEAT_BITS)
+            bits = beats[:, beat] >> np.uint64(shift)
+            if shift + format.width > BEAT_BITS:
+                bits |= beats[:, beat + 1] << np.uint64(BEAT_BITS - shift)
+            values[:] = bits & np.uint64((1 << format.width) - 1)
+            if format.signed:
+                values -= (values >> format.width - 1) << format.width
+        return fields.T
+
+
+class WireFormat:
+    """Every layout of one graph."""
+
+    def __init__(self, graph: StepGraph) -> None:
+        self.x = Layout.of([graph.x])
+        self.y = Layout.of([graph.y])
+        self.state = Layout.of(graph.states)
+        self.core_in = Layout.of(graph.sources)
+        self.core_out = Layout.of(graph.results)
+        # A sample that has state also names its stream, and whether that starts afresh.
+        routing = [Format.of_bits(bits, 0, signed=False) for bits in (STREAM_BITS, 1)]
+        self.sample = Layout(self.x.formats + (routing if graph.states else []))
+        # An HLS tool pads a stream's data to whole bytes.
+        self.core_in_port_bits = -(-self.core_in.bits // 8) * 8
+        self.core_out_port_bits = -(-self.core_out.bits // 8) * 8

@@ -1,0 +1,1 @@
+"""From a step graph to hardware sources."""

@@ -1,0 +1,1 @@
+"""The `hls` engine: an hls4ml project with a streaming top."""

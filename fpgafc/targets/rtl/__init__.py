@@ -1,0 +1,1 @@
+"""The `rtl` engine: a pipelined Verilog core that needs no HLS tool."""

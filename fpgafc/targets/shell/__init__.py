@@ -1,0 +1,1 @@
+"""The AXI shell that goes around either engine's core."""

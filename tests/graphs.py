@@ -5,12 +5,23 @@ import numpy as np
 from fpgafc.runtime import graph as ops
 from fpgafc.runtime.graph import Format, StepGraph
 
-OPERATIONS = ("dense", "add", "subtract", "multiply", "concatenate", "relu", "leaky_relu", "quantize")
+OPERATIONS = (
+    "dense",
+    "add",
+    "subtract",
+    "multiply",
+    "concatenate",
+    "relu",
+    "leaky_relu",
+    "quantize",
+)
 
 
 def random_format(rng, frac=None):
     bits, kind = int(rng.integers(2, 9)), rng.choice(["signed", "unsigned", "symmetric"])
-    full = Format.of_bits(bits, int(rng.integers(-1, 7)) if frac is None else frac, signed=kind != "unsigned")
+    full = Format.of_bits(
+        bits, int(rng.integers(-1, 7)) if frac is None else frac, signed=kind != "unsigned"
+    )
     return Format(full.frac, -full.hi, full.hi) if kind == "symmetric" else full
 
 
@@ -61,11 +72,15 @@ def mlp(sizes, input_bits=6, seed=0):
 def delay_line(size, taps, bits=8):
     """Its output depends on the newest and on the oldest sample that it keeps."""
     chain = [ops.source(size, Format.of_bits(bits, 0)) for _ in range(taps + 1)]
-    return StepGraph(chain[0], ops.subtract(chain[0], chain[-1]), list(zip(chain[1:], chain, strict=False)))
+    return StepGraph(
+        chain[0], ops.subtract(chain[0], chain[-1]), list(zip(chain[1:], chain, strict=False))
+    )
 
 
 def random_codes(graph, rows, seed=0):
     """Uniform codes, of which a fifth are at an end of the range."""
     rng, format = np.random.default_rng(seed), graph.x.format
     codes = rng.integers(format.lo, format.hi + 1, (rows, graph.x.size))
-    return np.where(rng.random(codes.shape) < 0.2, rng.choice([format.lo, format.hi], codes.shape), codes)
+    return np.where(
+        rng.random(codes.shape) < 0.2, rng.choice([format.lo, format.hi], codes.shape), codes
+    )

@@ -8,9 +8,7 @@ from __future__ import annotations
 import numpy as np
 
 from fpgafc.runtime.engine import SoftwareEngine
-from fpgafc.runtime.graph import Node, StepGraph
-
-FLOAT32_BITS = 24
+from fpgafc.runtime.graph import FLOAT32_BITS, Node, StepGraph
 
 
 class CpuEngine(SoftwareEngine):

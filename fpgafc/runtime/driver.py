@@ -93,7 +93,9 @@ class Driver(Engine):
 
     def _open_window(self, stream: int) -> range:
         self._write(Shell.STREAM, stream)
-        return range(Shell.STATE_WINDOW, Shell.STATE_WINDOW + -(-self._wire.state.bits // 32) * 4, 4)
+        return range(
+            Shell.STATE_WINDOW, Shell.STATE_WINDOW + -(-self._wire.state.bits // 32) * 4, 4
+        )
 
     @contextmanager
     def _session(self) -> Iterator[None]:

@@ -27,8 +27,8 @@ class Engine(ABC):
             raise InputError(f"expected rows of {x.size} codes, not an array of {codes.shape}")
         if not len(codes):
             return np.zeros((0, self.graph.y.size), np.int64)
-        if codes.min() < x.format.lo or codes.max() > x.format.hi:
-            raise InputError(f"input codes must lie from {x.format.lo} to {x.format.hi}")
+        if not ((codes >= x.bounds[0]) & (codes <= x.bounds[1])).all():
+            raise InputError("an input code lies outside the bits that its signal has")
         _check_streams(streams)
         rows = (len(codes),)
         fresh = np.asarray(fresh, bool)
@@ -40,7 +40,7 @@ class Engine(ABC):
 
     def write_state(self, stream: int, state: np.ndarray) -> None:
         _check_streams(stream)
-        formats = [node.format for node in self.graph.states for _ in range(node.size)]
+        formats = [format for node in self.graph.states for format in node.fields]
         if len(state) != len(formats) or not all(
             format.lo <= code <= format.hi for format, code in zip(formats, state)
         ):

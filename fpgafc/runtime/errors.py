@@ -22,4 +22,8 @@ class DeviceError(FpgafcError):
 
 
 class VerificationError(FpgafcError):
-    """A stage gave other bits than Keras."""
+    """A stage gave other bits than Keras. `result` has the count for each, where there is one."""
+
+    def __init__(self, message: str, result: object = None) -> None:
+        super().__init__(message)
+        self.result = result

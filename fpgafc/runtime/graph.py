@@ -14,6 +14,7 @@ from typing import Any, Callable, Sequence, TypeVar
 
 import numpy as np
 
+FLOAT32_BITS = 24
 MAX_WIDTH = 48  # leaves float64 room for the partial sums of a matrix product
 
 T = TypeVar("T")
@@ -57,12 +58,28 @@ class Node:
     format: Format
     attrs: dict[str, Any] = field(default_factory=dict, repr=False)
 
+    @cached_property
+    def fields(self) -> list[Format]:
+        """The format of each element. Only in a sample can they differ."""
+        if "bits" not in self.attrs:
+            return [self.format] * self.size
+        return [Format.of_bits(int(bits), self.format.frac) for bits in self.attrs["bits"]]
 
-def source(size: int, format: Format) -> Node:
-    """The sample, or a piece of state. State starts at zero."""
+    @cached_property
+    def bounds(self) -> np.ndarray:
+        """The lowest and the highest code of each element of a sample."""
+        return np.array([(format.lo, format.hi) for format in self.fields], np.float32).T.copy()
+
+
+def source(size: int, format: Format, bits: Sequence[int] | None = None) -> Node:
+    """The sample, or a piece of state, which starts at zero. `bits` narrows a sample's signals."""
     if not format.lo <= 0 <= format.hi or size < 1:
         raise ValueError(f"a source needs a size and a format that holds zero: {size}, {format}")
-    return _node("source", (), size, format)
+    if bits is None:
+        return _node("source", (), size, format)
+    if len(bits) != size or min(bits) < 2 or format != Format.of_bits(max(bits), format.frac):
+        raise ValueError(f"{size} signals of {format} cannot have the bits {bits}")
+    return _node("source", (), size, format, bits=[int(count) for count in bits])
 
 
 def dense(x: Node, weights: np.ndarray, bias: np.ndarray, frac: int) -> Node:
@@ -152,8 +169,10 @@ class StepGraph:
 
     def __init__(self, x: Node, y: Node, updates: Sequence[tuple[Node, Node]] = ()) -> None:
         for state, update in updates:
-            if (state.size, state.format) != (update.size, update.format):
+            if (state.size, state.format) != (update.size, update.format) or state.attrs:
                 raise ValueError(f"{update} cannot be the next value of {state}")
+        if x.format.width > FLOAT32_BITS:
+            raise ValueError(f"a signal has at most {FLOAT32_BITS} bits, not {x.format.width}")
         self.x, self.y = x, y
         self.states = [state for state, _ in updates]
         self.sources = [x, *self.states]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fpgafc.runtime.graph import Format
+from fpgafc.runtime.graph import Node
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,11 +29,11 @@ class Scaler:
             scaled *= self.gain
         return scaled
 
-    def encode(self, values: np.ndarray, format: Format) -> tuple[np.ndarray, np.ndarray]:
+    def encode(self, values: np.ndarray, sample: Node) -> tuple[np.ndarray, np.ndarray]:
         """The codes, as whole float32 numbers, and for each row whether any of them saturated."""
         rounded = self.scale(values)
         np.rint(rounded, out=rounded)
-        codes = rounded.clip(format.lo, format.hi)
+        codes = np.minimum(np.maximum(rounded, sample.bounds[0]), sample.bounds[1])
         return codes, any_in_row(codes != rounded)
 
     def decode(self, codes: np.ndarray) -> np.ndarray:

@@ -23,7 +23,7 @@ class Layout:
 
     @classmethod
     def of(cls, nodes: Sequence[Node]) -> Layout:
-        return cls([node.format for node in nodes for _ in range(node.size)])
+        return cls([format for node in nodes for format in node.fields])
 
     def pack(self, codes: np.ndarray) -> np.ndarray:
         """(rows, fields) of codes to (rows, beats) of uint64."""

@@ -20,7 +20,9 @@ COMPILER_FLAGS = ["-std=c++14", "-O1", "-w", "-Ifirmware/ap_types"]
 class HlsEngine(SoftwareEngine):
     """Simulates the sources in `project`, or those of a project written for the purpose."""
 
-    def __init__(self, graph: StepGraph, backend: str = "vitis", project: Path | None = None) -> None:
+    def __init__(
+        self, graph: StepGraph, backend: str = "vitis", project: Path | None = None
+    ) -> None:
         super().__init__(graph)
         self._wire = WireFormat(graph)
         compiler = find_compiler()

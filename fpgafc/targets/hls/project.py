@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -36,12 +37,13 @@ def write_project(graph: StepGraph, folder: Path, backend: str, clock_mhz: float
         (folder / name).unlink(missing_ok=True)
     _inline(folder / "firmware" / f"{NETWORK}.cpp")
 
-    ports = []
-    for side, nodes in (("sample", graph.sources), ("result", graph.results)):
-        offsets = np.cumsum([0] + [node.size * node.format.width for node in nodes])
+    ports: list[dict[str, object]] = []
+    sides = ("sample", graph.sources, wire.core_in), ("result", graph.results, wire.core_out)
+    for side, nodes, layout in sides:
+        fields = zip(layout.offsets, layout.formats, strict=True)
         for index, node in enumerate(nodes):
             port = {"side": side, "name": f"{side}_{index}", "type": types[len(ports)]}
-            ports.append({**port, "node": node, "offset": int(offsets[index])})
+            ports.append({**port, "node": node, "fields": list(islice(fields, node.size))})
     values = {"wire": wire, "ports": ports, "backend": backend, "network": NETWORK}
     values |= {"part": PART, "period_ns": round(1000 / clock_mhz, 3), "widest": max(widest, 1024)}
     names = {

@@ -127,6 +127,7 @@ class Netlist:
 
     def collapse(self, value: Sum) -> Sum:
         """Add up the terms, so that a value which is used twice is summed once."""
+
         # Earliest first keeps the tree shallow; within a level, like signs and sizes meet.
         def rank(term: Term) -> tuple[int, int, int]:
             level = round(term.wire.arrival / adder_delay(8))
@@ -154,7 +155,9 @@ class Netlist:
         passed = (constant & -constant).bit_length() - 1 if constant else width
         added = width - passed
         upper = invert + _bits(0, wire.width, passed - shift, added)
-        parts = [f"{upper} {'^' if added == 1 else '+'} {added}'d{constant >> passed}"] * (added > 0)
+        parts = [f"{upper} {'^' if added == 1 else '+'} {added}'d{constant >> passed}"] * (
+            added > 0
+        )
         parts += [invert + _bits(0, wire.width, -shift, passed)] * (passed > 0)
         delay = adder_delay(added) if added > 1 else 0.0
         return Word(self._wire(width, _join(parts), (wire,), delay), lo, hi)

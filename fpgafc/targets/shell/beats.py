@@ -66,7 +66,9 @@ class Scatter(wiring.Component):
         with m.If(free):
             m.d.sync += [
                 self.beats.valid.eq(self.words.valid),
-                self.beats.payload.data.eq(Cat(self.words.payload.data).word_select(index, BEAT_BITS)),
+                self.beats.payload.data.eq(
+                    Cat(self.words.payload.data).word_select(index, BEAT_BITS)
+                ),
                 self.beats.payload.last.eq(self.words.payload.last & complete),
             ]
             with m.If(self.words.valid):

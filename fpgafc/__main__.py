@@ -1,0 +1,5 @@
+import sys
+
+from fpgafc.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,123 @@
+"""The commands and their options. Nothing heavy may be imported here."""
+
+from __future__ import annotations
+
+import argparse
+import re
+from collections.abc import Callable
+from dataclasses import fields
+from typing import Any
+
+from fpgafc import __version__
+from fpgafc.models.settings import KINDS
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="fpgafc",
+        description="Fuel-cell health monitoring on a PYNQ-Z2. Start with: fpgafc demo",
+    )
+    parser.add_argument("--version", action="version", version=f"fpgafc {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+
+    demo = _command(commands, "demo", "simulate a bench, then train, verify, build and report")
+    demo.add_argument("--out", default="fpgafc-demo", metavar="DIR", help="default: %(default)s")
+
+    simulate = commands.add_parser("simulate", help="write a simulated log")
+    simulators = simulate.add_subparsers(dest="simulator", metavar="KIND", required=True)
+    bench = _command(simulators, "bench", "ten signals and HFR under load cycles, once a second")
+    bench.add_argument("--rows", type=int, metavar="N", help="default: 36363")
+    bench.add_argument("--seed", type=_seed, default=0, metavar="N")
+    bench.add_argument("--out", required=True, metavar="CSV")
+
+    train = commands.add_parser("train", help="train, freeze and score a model")
+    kinds = train.add_subparsers(dest="kind", metavar="KIND", required=True)
+    dsae = _training(kinds, "dsae", "classify a column, with a deep sparse auto-encoder network")
+    dsae.add_argument("--bins", type=_list(float), metavar="A,B", help="cut a numeric target here")
+    dsae.add_argument(
+        "--split",
+        choices=["blocks", "class-tail", "time"],
+        help="hold out interleaved blocks (default), the end of each class, or the end of the log",
+    )
+
+    predict = _model_command(commands, "predict", "write a prediction for each row of a log")
+    predict.add_argument("--out", required=True, metavar="CSV")
+    evaluate = _model_command(commands, "evaluate", "score a model on a log, beside baselines")
+    for command in (predict, evaluate):
+        _add_data(command)
+        targets = ["cpu", "hls", "rtl", "fpga"]
+        command.add_argument("--on", choices=targets, default="cpu", help="default: %(default)s")
+
+    _model_command(commands, "verify", "prove that numpy, hls4ml and the RTL give Keras's bits")
+
+    build = _model_command(commands, "build", "write the verified hardware sources and the report")
+    build.add_argument(
+        "--engine", choices=["hls", "rtl"], default="hls", help="the core meant for the bitstream"
+    )
+    build.add_argument("--clock", type=float, default=100, metavar="MHZ", help="default: 100")
+    build.add_argument("--out", default=".", metavar="DIR", help="holds hls_projects and overlays")
+    return parser
+
+
+def _command(group: Any, name: str, summary: str) -> argparse.ArgumentParser:
+    command: argparse.ArgumentParser = group.add_parser(name, help=summary, description=summary)
+    command.add_argument("--json", action="store_true", help="print the result as one JSON object")
+    return command
+
+
+def _model_command(group: Any, name: str, summary: str) -> argparse.ArgumentParser:
+    command = _command(group, name, summary)
+    command.add_argument("model", metavar="MODEL", help="a .fpgafc file, or a folder in overlays")
+    return command
+
+
+def _add_data(command: argparse.ArgumentParser) -> None:
+    command.add_argument("data", nargs="+", metavar="DATA", help="a log, or the parts of one")
+    group = command.add_argument_group("reading the log")
+    group.add_argument("--time", metavar="COL", help='the time column; "COL (h)" gives it a unit')
+    group.add_argument("--rows", type=_range(int), metavar="A:B", help="keep rows A to B-1, from 0")
+    group.add_argument("--hours", type=_range(float), metavar="A:B", help="keep this span of time")
+    group.add_argument("--decimal", choices=".,", metavar="MARK", help=". or , where it is unclear")
+
+
+def _training(group: Any, kind: str, summary: str) -> argparse.ArgumentParser:
+    command = _command(group, kind, summary)
+    _add_data(command)
+    command.add_argument("--target", required=True, metavar="COL")
+    command.add_argument("--out", required=True, metavar="MODEL")
+    command.add_argument("--features", type=_list(str), metavar="A,B", help="default: all usable")
+    command.add_argument("--train-fraction", type=float, metavar="F", help="the rest is held out")
+    settings = command.add_argument_group("the model")
+    for setting in fields(KINDS[kind]):
+        flag, default = "--" + setting.name.replace("_", "-"), setting.default
+        summary, convert = setting.metadata["help"], setting.metadata["kind"]
+        if convert is bool:
+            settings.add_argument(flag, action="store_true", default=None, help=summary)
+            continue
+        if isinstance(default, tuple):
+            convert, default = _list(convert), ",".join(map(str, default))
+        shown = "" if default is None else f" (default: {default})"
+        settings.add_argument(flag, type=convert, metavar="N", help=summary + shown)
+    return command
+
+
+def _list(convert: Callable[[str], Any]) -> Callable[[str], list[Any]]:
+    def comma_separated(text: str) -> list[Any]:
+        # A comma inside brackets belongs to a column's unit.
+        return [convert(item.strip()) for item in re.split(r",(?![^(\[]*[)\]])", text)]
+
+    return comma_separated
+
+
+def _range(convert: Callable[[str], Any]) -> Callable[[str], tuple[Any, ...]]:
+    def start_colon_end(text: str) -> tuple[Any, ...]:
+        start, end = text.split(":")
+        return tuple(convert(bound) if bound else None for bound in (start, end))
+
+    return start_colon_end
+
+
+def _seed(text: str) -> int:
+    if not text.isdigit():
+        raise argparse.ArgumentTypeError(f"a seed is a whole number from 0 up, not {text!r}")
+    return int(text)

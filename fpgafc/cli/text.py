@@ -1,0 +1,66 @@
+"""Results as text for a terminal."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from fpgafc.report import labels
+
+
+def table(rows: Sequence[Sequence[object]]) -> str:
+    """The first column is set to the left and the others to the right."""
+    cells = [[str(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join(
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in cells
+    )
+
+
+def training(result: dict[str, Any]) -> str:
+    rows = "simulated rows" if result["simulated"] else "rows"
+    trained = f"Trained on {result['train_rows']:,} {rows}"
+    if not result["scores"]:
+        return f"{trained}. None were held out, so there are no scores."
+    return f"{trained}, and scored on {result['test_rows']:,} held out\n\n{scores(result)}"
+
+
+def scores(result: dict[str, Any]) -> str:
+    metrics = [
+        [labels.PREDICTORS[name], *(f"{own[key]:.4f}" for key in labels.CLASS_METRICS)]
+        for name, own in result["scores"].items()
+    ]
+    counts = zip(result["classes"], result["scores"]["model"]["confusion"], strict=True)
+    confusion = [
+        ["Actual \\ predicted", *result["classes"]],
+        *([name, *row] for name, row in counts),
+    ]
+    return f"{table([['', *labels.CLASS_METRICS.values()], *metrics])}\n\n{table(confusion)}"
+
+
+def verification(result: dict[str, Any]) -> str:
+    stages = [[labels.STAGES[stage], wrong] for stage, wrong in result["mismatches"].items()]
+    heading = [f"Against Keras, on {result['vectors']:,} vectors", "Mismatches"]
+    return (
+        f"{table([heading, *stages])}\n\n"
+        f"{result['cycles_per_sample']:.3f} cycles per sample, and {result['latency_cycles']} "
+        f"cycles of latency in the core ({result['origin']})"
+    )
+
+
+def build(result: dict[str, Any]) -> str:
+    columns = ("resources", "resources_with_shell", "budget")
+    rows = [
+        [title, *(f"{result[column][key]:,.10g}" for column in columns)]
+        for key, title in labels.RESOURCES.items()
+    ]
+    origin = "{origin}, {engine} engine".format(**result["resources"])
+    places = {"HLS project": "hls_project", "Overlay": "overlay", "Report": "report"}
+    return "\n\n".join(
+        [
+            verification(result),
+            table([[origin, "Core", "With shell", result["part"]], *rows]),
+            "\n  ".join(["Not run:", *result["not_run"]]),
+            "\n".join(f"{title + ':':13}{result[key]}" for title, key in places.items()),
+        ]
+    )

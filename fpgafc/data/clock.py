@@ -1,0 +1,98 @@
+"""Finding a log's time column, and reading it as hours."""
+
+from __future__ import annotations
+
+import re
+import warnings
+
+import numpy as np
+import pandas as pd
+from pandas.tseries.api import guess_datetime_format
+
+from fpgafc.runtime.columns import bare_name, split_unit
+from fpgafc.runtime.errors import InputError
+from fpgafc.runtime.units import hours_in
+
+_TIME_NAME = re.compile(
+    r"(elapsed|test|run|total|operating|ageing|aging)?(time|zeit|temps)(stamp|stempel)?(s|sec|min|h)?"
+    r"|date|datum|date.?time|elapsed|hours|seconds|minutes"
+)
+_DAY_HOURS = 24
+
+
+def is_time_name(column: str) -> bool:
+    name = bare_name(column)
+    # T alone is more often a temperature.
+    return bool(_TIME_NAME.fullmatch(name)) or (name == "t" and time_unit(column) is not None)
+
+
+def time_unit(column: str) -> float | None:
+    """Hours in one unit of a column called, say, "Time (min)", "time_s" or "Hours"."""
+    name, unit = split_unit(column)
+    return hours_in(unit or re.split(r"[\s_/]+", name)[-1])
+
+
+def parse_timestamps(cells: pd.Series, column: str) -> np.ndarray:
+    """Hours since 1970, or since the first midnight for times of day. NaN where a cell is empty."""
+    if pd.api.types.is_datetime64_any_dtype(cells):
+        return _hours(pd.to_datetime(cells, utc=True))
+    cells = cells.astype("string").str.strip().replace("", pd.NA)
+    filled = cells.dropna()
+    if filled.empty:
+        raise InputError(f"the time column {column!r} is empty")
+    first = filled.iloc[0]
+    if re.fullmatch(r"\d+:\d\d:\d\d([.,]\d+)?", first):
+        spans = pd.to_timedelta(cells.str.replace(",", "."), errors="coerce")
+        hours = (spans / pd.Timedelta(hours=1)).to_numpy(np.float64, na_value=np.nan)
+        midnights = np.diff(pd.Series(hours).ffill(), prepend=hours[0]) < -_DAY_HOURS / 2
+        readings = [hours + _DAY_HOURS * np.cumsum(midnights)]
+    else:
+        readings = [
+            _hours(pd.to_datetime(cells, format=format, errors="coerce", utc=True))
+            for format in _formats(first)
+        ]
+    unread = [np.isnan(hours) & cells.notna().to_numpy() for hours in readings]
+    whole = [hours for hours, bad in zip(readings, unread, strict=True) if not bad.any()]
+    if not whole:
+        cell = cells[min(unread, key=np.sum)].iloc[0] if unread else first
+        raise InputError(
+            f"{cell!r} in {column!r} cannot be read as a time; write times as 2024-01-31 14:05:00"
+        )
+    return _unambiguous(whole, first, column)
+
+
+def _formats(cell: str) -> list[str]:
+    if re.match(r"\d{4}[-/.]?\d\d?[-/.]?\d", cell):
+        return ["ISO8601"]
+    short_year = re.match(r"\d\d?([-/.])\d\d?\1(\d\d)(?!\d)", cell)
+    if short_year:  # pandas guesses only from four digits
+        cell = f"{cell[: short_year.start(2)]}20{cell[short_year.start(2) :]}"
+    dotted = re.match(r"\d\d?\.\d\d?\.", cell)  # nobody puts the month first with dots
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        guesses = [guess_datetime_format(cell, dayfirst=day) for day in (True, bool(dotted))]
+    formats = [guess.replace("%Y", "%y") if short_year else guess for guess in guesses if guess]
+    return list(dict.fromkeys(formats))
+
+
+def _hours(stamps: pd.Series) -> np.ndarray:
+    since = (stamps - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(hours=1)
+    return since.to_numpy(np.float64, na_value=np.nan)
+
+
+def _unambiguous(readings: list[np.ndarray], example: str, column: str) -> np.ndarray:
+    """Day first or month first? The wrong one jumps by a month at the stroke of midnight."""
+    steps = [np.diff(hours[~np.isnan(hours)]) for hours in readings]
+    if len(readings) == 1 or np.allclose(*steps):
+        return readings[0]
+    smooth = [
+        hours
+        for hours, step in zip(readings, steps, strict=True)
+        if np.abs(step).max() < _DAY_HOURS / 2
+    ]
+    if len(smooth) != 1:
+        raise InputError(
+            f"{example!r} in {column!r} could have the day or the month first; "
+            "write dates as 2024-01-31, or name a column of elapsed time with --time"
+        )
+    return smooth[0]

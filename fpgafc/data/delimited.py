@@ -1,0 +1,116 @@
+"""Reading one delimited text file, as benches and spreadsheets save them."""
+
+from __future__ import annotations
+
+import csv
+import io
+import itertools
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import charset_normalizer
+import pandas as pd
+
+from fpgafc.data.header import Header, find_header
+from fpgafc.data.numbers import decimal_mark, is_missing, is_number
+from fpgafc.runtime.errors import InputError
+
+_SEPARATORS = "\t;|, "  # a tie goes to the earlier one: commas and spaces also occur inside cells
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_TOP_LINES = 300
+
+
+@dataclass(frozen=True)
+class Sheet:
+    table: pd.DataFrame  # indexed by line number
+    decimal: str | None  # where the file proves it
+
+
+def read_delimited(path: Path, decimal: str | None = None) -> Sheet:
+    text = charset_normalizer.from_path(path, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    if text is None or "\0" in str(text)[:4096]:
+        raise InputError("it is not a text file; save it as CSV")
+    source = io.StringIO(str(text).lstrip("\ufeff").rstrip("\x1a\0"), newline=None)
+    top = [line.rstrip("\n") for line in itertools.islice(source, _TOP_LINES)]
+    try:
+        splits = {separator: _split(top, separator) for separator in _SEPARATORS}
+    except csv.Error as error:
+        raise InputError(f"it is not a table ({error})") from None
+    separator = max(splits, key=lambda key: _count_numbers(splits[key][-30:]))
+    header = find_header(splits[separator])
+    body = splits[separator][header.first_data_row :]
+    decimal = decimal or decimal_mark(itertools.chain.from_iterable(body[:50]))
+
+    source.seek(0)
+    for _ in range(header.first_data_row):
+        source.readline()
+    try:
+        table = pd.read_csv(
+            source,
+            sep=r"\s+" if separator == " " else separator,
+            names=range(max(map(len, [header.names, *body]))),
+            index_col=False,
+            decimal=decimal or ".",
+            skipinitialspace=True,
+            skip_blank_lines=False,  # so that rows keep their line numbers
+            keep_default_na=False,  # "None" may be a label
+            na_values=[""],
+            low_memory=False,
+        )
+    except pd.errors.ParserError as error:
+        where = re.sub(
+            r"(?<=line )\d+", lambda n: str(int(n[0]) + header.first_data_row), str(error).strip()
+        )
+        raise InputError(f"its rows do not match its header ({where.split(': ')[-1]})") from None
+    table.index += header.first_data_row + 1
+    return Sheet(name_columns(table, header), decimal)
+
+
+def name_columns(table: pd.DataFrame, header: Header) -> pd.DataFrame:
+    """Drop the rows that hold no data, and the columns that hold nothing at all."""
+    table = table[~_is_padding(table, header)]
+    names = header.names + [""] * (table.shape[1] - len(header.names))
+    last_named = max(position for position, name in enumerate(names) if name)
+    filled = table.notna().any()
+    if filled[last_named + 1 :].any():
+        line = table.iloc[:, last_named + 1 :].dropna(how="all").index[0]
+        raise InputError(
+            f"line {line} has more cells than the header has names. If commas are both separator "
+            "and decimal mark, save it again with semicolons"
+        )
+    kept = [position for position, name in enumerate(names) if name or filled[position]]
+    return table[kept].set_axis([names[k] or f"column {k + 1}" for k in kept], axis=1)
+
+
+def _is_padding(table: pd.DataFrame, header: Header) -> pd.Series:
+    """Empty rows, repeats of the header, and remarks that stand alone on a line."""
+    alone = table.iloc[:, 1:].isna().all(axis=1)
+    padding = alone & table[0].isna()
+    if not pd.api.types.is_numeric_dtype(table[0]):
+        first = table[0].astype(str).str.strip()
+        if table.shape[1] > 1:
+            remarks = first[alone & ~padding]
+            padding[remarks.index] = [
+                not cell or not (cell[0].isdigit() or is_number(cell) or is_missing(cell))
+                for cell in remarks
+            ]
+        padding |= alone & first.str.startswith("#")
+    for line in header.lines:
+        column = next(
+            position for position, cell in enumerate(line) if cell and not is_number(cell)
+        )
+        if not pd.api.types.is_numeric_dtype(table[column]):
+            padding |= table[column].astype(str).str.strip() == line[column]
+    return padding
+
+
+def _split(lines: list[str], separator: str) -> list[list[str]]:
+    if separator == " ":
+        lines = [line.strip() for line in lines]
+    # Line by line, so that a stray quote in the preamble cannot swallow the table.
+    return [next(csv.reader([line], delimiter=separator, skipinitialspace=True)) for line in lines]
+
+
+def _count_numbers(rows: list[list[str]]) -> int:
+    return sum(is_number(cell) for row in rows for cell in row)

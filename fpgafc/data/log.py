@@ -1,0 +1,118 @@
+"""A log: one or more files of a test bench, as one table that knows where each row came from."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from fpgafc.data.clock import is_time_name, parse_timestamps, time_unit
+from fpgafc.data.numbers import decimal_mark, is_missing, is_number, parse_numbers
+from fpgafc.runtime.columns import bare_name, find_column
+from fpgafc.runtime.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Log:
+    table: pd.DataFrame  # indexed by (file, line)
+    time: str | None = None  # the time column as the user named it, perhaps with a unit
+    decimal: str | None = None
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.table.columns)
+
+    @property
+    def is_simulated(self) -> bool:
+        """fpgafc's simulators mark every row that they make."""
+        return "Source" in self.columns and bool((self.cells("Source") == "simulated").any())
+
+    def resolve(self, name: str) -> str:
+        """The column's own spelling of `name`."""
+        return self.columns[find_column(name, self.columns)]
+
+    def where(self, row: int) -> str:
+        file, line = self.table.index[row]
+        return f"{file}, line {line}" if file else f"row {line}"
+
+    def take(self, rows: np.ndarray | slice) -> Log:
+        return replace(self, table=self.table.iloc[rows])
+
+    def cells(self, name: str) -> pd.Series:
+        return self.table[self.resolve(name)]
+
+    def holds_numbers(self, name: str) -> bool:
+        """Whether most of what the column holds is numbers. Stray text does not change its kind."""
+        cells = self.cells(name)
+        if pd.api.types.is_numeric_dtype(cells) or pd.api.types.is_datetime64_any_dtype(cells):
+            return pd.api.types.is_numeric_dtype(cells)
+        filled = cells.dropna()
+        sample = [str(cell) for cell in filled.iloc[:: len(filled) // 500 + 1]]
+        return 2 * sum(map(is_number, sample)) > sum(not is_missing(cell) for cell in sample)
+
+    def numbers(self, name: str) -> np.ndarray:
+        """The column as floats, with NaN where a value is missing or infinite."""
+        cells = self.cells(name)
+        values, unreadable = parse_numbers(cells, self.decimal)
+        if unreadable.any():
+            row = int(unreadable.argmax())
+            cell = str(cells.iloc[row])
+            found = f"{self.where(row)}: column {cells.name!r} has {cell!r}"
+            if is_number(cell) and decimal_mark([cell]) is None:
+                raise InputError(
+                    f"{found}, where the comma could mark decimals or thousands; "
+                    "say which with --decimal , or --decimal ."
+                )
+            raise InputError(f"{found}, which is not a number; correct it, or leave the cell empty")
+        return np.where(np.isfinite(values), values, np.nan)
+
+    def matrix(self, names: Sequence[str]) -> np.ndarray:
+        return np.column_stack([self.numbers(name) for name in names])
+
+    def labels(self, name: str) -> np.ndarray:
+        """Text labels, or None. Spellings that differ only in case or spaces are one label."""
+        cells = self.cells(name).astype("string").str.strip().replace("", pd.NA)
+        spelling: dict[str, str] = {}
+        for label in cells.value_counts().index:
+            spelling.setdefault(label.casefold(), label)
+        # These mark a gap. "None", on the other hand, is a common name for no fault.
+        for gap in ("nan", "n/a", "#n/a", "na", "null", "-"):
+            spelling.pop(gap, None)
+        return cells.str.casefold().map(spelling).astype(object).to_numpy(na_value=None)
+
+    @cached_property
+    def time_column(self) -> str | None:
+        if self.time is not None:
+            return self.resolve(self.time)
+        named = [column for column in self.columns if is_time_name(column)]
+        # Elapsed time with a unit is the surest: no clock change or date order can upset it.
+        return next(iter([column for column in named if time_unit(column)] + named), None)
+
+    def hours(self, assumed_unit: float | None = None) -> np.ndarray:
+        """Each row's time: as the column counts it, or since 1970 for timestamps."""
+        column = self.time_column
+        if column is None:
+            raise InputError("no time column was found; name it with --time")
+        if self.holds_numbers(column):
+            unit = time_unit(column) or time_unit(self.time or "") or assumed_unit
+            if unit is None:
+                raise InputError(
+                    f"the unit of the time column {column!r} is not given; add it, as in --time "
+                    f'"{column} (h)" or --time "{column} (s)"'
+                )
+            return self.numbers(column) * unit
+        cells, by_name = self.cells(column), {bare_name(name): name for name in self.columns}
+        if bare_name(column) in ("date", "time") and {"date", "time"} <= set(by_name):
+            date, time = (self.table[by_name[key]].astype("string") for key in ("date", "time"))
+            cells = date.str.strip() + " " + time.str.strip()
+        return parse_timestamps(cells, column)
+
+
+Data = Log | pd.DataFrame | str | os.PathLike[str] | Sequence[str | os.PathLike[str]]

@@ -1,0 +1,75 @@
+"""The report's plots, as data URIs. None of them touches pyplot's global state."""
+
+from __future__ import annotations
+
+import base64
+import io
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+BLUE, ORANGE, GREY = "#1f5fa8", "#d9731a", "#6b7480"
+
+
+def figure(width: float, height: float, columns: int = 1, rows: int = 1) -> tuple[Figure, Any]:
+    canvas = Figure((width, height), layout="constrained")
+    axes = canvas.subplots(rows, columns, squeeze=False).ravel()
+    for plot in axes:
+        plot.spines[["top", "right"]].set_visible(False)
+    return canvas, axes
+
+
+def data_uri(canvas: Figure) -> str:
+    image = io.BytesIO()
+    canvas.savefig(image, format="png", dpi=160, metadata={"Software": None})
+    return "data:image/png;base64," + base64.b64encode(image.getvalue()).decode()
+
+
+def confusion_plot(confusion: list[list[int]], names: list[str]) -> str:
+    counts = np.array(confusion)
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    side = 2.2 + 0.6 * len(names)
+    canvas, (plot,) = figure(side + 1.4, side)
+    plot.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
+    for (row, column), count in np.ndenumerate(counts):
+        colour = "white" if shares[row, column] > 0.55 else "black"
+        plot.text(
+            column,
+            row,
+            f"{count:,}\n{shares[row, column]:.0%}",
+            ha="center",
+            va="center",
+            color=colour,
+        )
+    short = [name if len(name) <= 28 else f"{name[:27]}…" for name in names]
+    plot.set_xticks(range(len(names)), short, rotation=20, ha="right", parse_math=False)
+    plot.set_yticks(range(len(names)), short, parse_math=False)
+    plot.set(xlabel="Predicted", ylabel="Actual")
+    return data_uri(canvas)
+
+
+def curves_plot(points: list[dict[str, Any]], metrics: dict[str, str]) -> str:
+    canvas, axes = figure(9, 3.1, len(metrics))
+    epochs = np.arange(1, len(points) + 1)
+    float_epochs = sum(point["phase"] == "float" for point in points)
+    for plot, (metric, title) in zip(axes, metrics.items(), strict=True):
+        for side, label, colour in (
+            ("train", "Training rows", BLUE),
+            ("test", "Held-out rows", ORANGE),
+        ):
+            if (key := f"{side}_{metric}") in points[0]:
+                plot.plot(epochs, [point[key] for point in points], color=colour, label=label)
+        plot.axvspan(
+            float_epochs + 0.5,
+            len(points),
+            color=GREY,
+            alpha=0.12,
+            lw=0,
+            label="Quantized and pruned",
+        )
+        plot.set(xlabel="Epoch", ylabel=title, xlim=(0.5, len(points)))
+    canvas.legend(
+        *axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False
+    )
+    return data_uri(canvas)

@@ -1,0 +1,31 @@
+"""`evaluate`: a model's scores on other data, beside its baselines."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from fpgafc.data.classes import UNKNOWN, classes_of
+from fpgafc.data.log import Data
+from fpgafc.data.read import read_log
+from fpgafc.prognosis.classification import baseline_predictions, class_scores
+from fpgafc.runtime.errors import InputError
+from fpgafc.workflows.load import ModelSource, as_model, load
+
+
+def evaluate(model: ModelSource, data: Data, *, on: str = "cpu") -> dict[str, Any]:
+    """Scores on every complete row. The baselines were fitted on the model's training rows."""
+    frozen, log = as_model(model), read_log(data)
+    values, classes = log.matrix(frozen.features), classes_of(log, frozen.target, frozen.task)
+    complete = (classes != UNKNOWN) & ~np.isnan(values).any(axis=1)
+    if not complete.any():
+        raise InputError("no row has both the target and every input")
+    values, classes = values[complete], classes[complete]
+    with load(model, on) as classifier:
+        predictions = {"model": classifier.diagnose(values).scores.argmax(axis=1)}
+    scaled = frozen.scaler.scale(values).clip(*frozen.graph.x.bounds)
+    predictions |= baseline_predictions(frozen.training["baselines"], scaled)
+    count = len(frozen.task.labels)
+    scores = {name: class_scores(classes, found, count) for name, found in predictions.items()}
+    return {"rows": len(classes), "classes": frozen.task.names(frozen.target), "scores": scores}

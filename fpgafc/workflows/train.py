@@ -1,0 +1,90 @@
+"""`train`: from a log to a frozen, scored model."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fpgafc.data.classes import UNKNOWN, check_trainable, classes_of, define_classes
+from fpgafc.data.features import named_features, usable_features
+from fpgafc.data.log import Data, Log
+from fpgafc.data.read import paths_of, read_log
+from fpgafc.models.classifier import fit_classifier
+from fpgafc.models.settings import DsaeSettings, settings_for
+from fpgafc.prognosis.splits import held_out_rows
+from fpgafc.runtime.errors import InputError
+from fpgafc.runtime.files import PathLike, check_output
+from fpgafc.runtime.model import FrozenModel
+from fpgafc.runtime.modelfile import save_model
+
+logger = logging.getLogger(__name__)
+
+
+def train(
+    kind: str,
+    data: Data,
+    *,
+    target: str,
+    features: Sequence[str] | None = None,
+    bins: Sequence[float] | None = None,
+    split: str = "blocks",
+    train_fraction: float = 0.75,
+    out: PathLike | None = None,
+    **settings: Any,
+) -> FrozenModel:
+    """Train, freeze and score a model, and save it to `out` if that is given.
+
+    `data` is a file, a list of files, a DataFrame, or what `read_log` returns. `settings` are
+    those of the kind, such as `seed` and `hidden`.
+    """
+    chosen = settings_for(kind, settings)
+    if out is not None:
+        check_output(out, paths_of(data))
+    log = read_log(data)
+    target = log.resolve(target)
+    if features is not None and target in (features := named_features(log, features)):
+        raise InputError(f"{target!r} is the target, so it cannot be a feature too")
+    model = _train_classifier(log, target, features, bins, split, train_fraction, chosen)
+    source = {"files": [path.name for path in paths_of(log)], "simulated": log.is_simulated}
+    model = replace(model, training={**model.training, **source})
+    if out is not None:
+        save_model(model, out)
+    return model
+
+
+def _train_classifier(
+    log: Log,
+    target: str,
+    features: Sequence[str] | None,
+    bins: Sequence[float] | None,
+    split: str,
+    train_fraction: float,
+    settings: DsaeSettings,
+) -> FrozenModel:
+    task = define_classes(log, target, bins)
+    classes = classes_of(log, target, task)
+    labelled, classes = log.take(classes != UNKNOWN), classes[classes != UNKNOWN]
+    test = held_out_rows(classes, split, train_fraction)
+    check_trainable(classes[~test], task, target)
+    left_out: dict[str, str] = {}
+    if features is None:
+        features, left_out = usable_features(labelled.take(~test), target)
+    values = labelled.matrix(features)
+    complete = ~np.isnan(values).any(axis=1)
+    skipped = len(log) - int(complete.sum())
+    logger.info("Inputs: %s", ", ".join(features))
+    if left_out:
+        logger.info("Left out: %s", ", ".join(f"{name} ({why})" for name, why in left_out.items()))
+    if skipped:
+        logger.warning("%d of %d rows have a missing value, and are skipped", skipped, len(log))
+    values, classes, test = values[complete], classes[complete], test[complete]
+    check_trainable(classes[~test], task, target)
+    model = fit_classifier(
+        values, classes, test, features=list(features), target=target, task=task, settings=settings
+    )
+    facts = {"split": split, "left_out": left_out, "skipped_rows": skipped}
+    return replace(model, training={**model.training, **facts})

@@ -23,6 +23,7 @@ Observer = Callable[[str, Callable[[np.ndarray], np.ndarray]], None]
 
 _BATCH, _MOST_STEPS = 256, 300  # rows in a step, and steps in an epoch
 _FLOAT_RATE, _QUANTIZED_RATE, _WEIGHT_DECAY = 0.01, 0.007, 0.1
+_TAUGHT_SHARE = 0.6  # of the quantized network's target; the labels are the rest
 _BIAS_BITS = 14
 _CALIBRATION_ROWS = 4096
 _NOISE_LEVELS = (0.0, 0.05, 0.15, 0.45)  # in standard deviations of each input
@@ -61,7 +62,7 @@ class DsaeTrainer:
         return network
 
     def train_quantized(self, teacher: Any, bits: np.ndarray) -> Any:
-        """Start from the float network, and learn to give the same probabilities."""
+        """Start from the float network, and learn from its scores as well as from the labels."""
         logger.info("Training the quantized network, and pruning it")
         settings, sample = self._settings, self._rng.permutation(self._inputs)[:_CALIBRATION_ROWS]
         network, weights = _quantized_copy(teacher, sample, bits, settings)
@@ -72,7 +73,7 @@ class DsaeTrainer:
         def draw() -> list[np.ndarray]:
             x, wanted = self._draw(least_steps=150)  # pruning needs time to heal
             taught = np.reshape(opinion(x.reshape(-1, x.shape[-1])), wanted.shape)
-            return [in_codes(x, bits), taught]
+            return [in_codes(x, bits), _TAUGHT_SHARE * taught + (1 - _TAUGHT_SHARE) * wanted]
 
         def after_epoch(epoch: int) -> None:
             # The last layer is small, and each of its weights counts.

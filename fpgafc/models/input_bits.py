@@ -33,7 +33,7 @@ def code_scaler(unit: Scaler, bits: np.ndarray) -> Scaler:
 
 
 def share_bits(scores_of: Callable[[np.ndarray], np.ndarray], inputs: np.ndarray) -> np.ndarray:
-    """Fill the fewest beats that give about six bits a signal, each bit going where it does most."""
+    """Fill the fewest beats that give six bits a signal. Each bit goes where it does most."""
     inputs, signals = inputs[:: len(inputs) // _PROBE_ROWS + 1], inputs.shape[1]
     before = log_softmax(scores_of(inputs), axis=1)
     harm = np.empty(signals)

@@ -35,5 +35,5 @@ def _dense(x: Node, weights: np.ndarray, bias: np.ndarray) -> Node:
         return next(frac for frac in range(ops.MAX_WIDTH) if not np.any(values * 2.0**frac % 1))
 
     frac = max(x.format.frac + exact_frac(weights), exact_frac(bias))
-    codes = (weights * 2.0 ** (frac - x.format.frac), bias * 2.0**frac)
-    return ops.dense(x, *(values.astype(np.int64) for values in codes), frac)
+    weights, bias = weights * 2.0 ** (frac - x.format.frac), bias * 2.0**frac
+    return ops.dense(x, weights.astype(np.int64), bias.astype(np.int64), frac)

@@ -1,4 +1,4 @@
-"""The training loop. A whole epoch is one XLA call, since these networks are too small for `fit`."""
+"""The training loop. A whole epoch is one XLA call, since `fit` is slow on small networks."""
 
 from __future__ import annotations
 

@@ -1,0 +1,19 @@
+"""A design's clock rate on the ECP5 proxy. pip has no place-and-route for the xc7z020."""
+
+import json
+import sys
+
+from fpgafc.targets.tools import run, run_yosys, scratch_folder
+
+NEXTPNR = "import sys, yowasp_nextpnr_ecp5 as n; sys.exit(n.run_nextpnr_ecp5(sys.argv[1:]))"
+
+
+def ecp5_mhz(files, top, seed=1):
+    """Place and route out of context, so that wide ports need no pins."""
+    with scratch_folder(files) as folder:
+        run_yosys(f"read_verilog {' '.join(files)}; synth_ecp5 -top {top} -json net.json", folder)
+        options = f"--85k --speed 8 --package CABGA756 --out-of-context --seed {seed} --freq 200"
+        options += " --timing-allow-fail --json net.json --report report.json"
+        run("nextpnr", [sys.executable, "-c", NEXTPNR, *options.split()], folder)
+        (clock,) = json.loads((folder / "report.json").read_text())["fmax"].values()
+    return round(clock["achieved"], 1)

@@ -15,7 +15,9 @@ PREDICTORS = ("model", "float", "logistic", "majority")
 
 
 def simulated(seed):
-    return [fpgafc.train("dsae", fpgafc.simulate_bench(seed=seed), target=HFR, bins=BINS, seed=seed)]
+    return [
+        fpgafc.train("dsae", fpgafc.simulate_bench(seed=seed), target=HFR, bins=BINS, seed=seed)
+    ]
 
 
 def faults(seed):

@@ -1,5 +1,7 @@
 """Seeded graphs and inputs for the tests."""
 
+from fractions import Fraction
+
 import numpy as np
 
 from fpgafc.runtime import graph as ops
@@ -37,10 +39,11 @@ def narrowed(rng, node):
     return ops.quantize(node, Format(frac, format.lo, format.hi))
 
 
-def random_graph(seed, size=3, states=2):
+def random_graph(seed, x=None, size=3, states=2):
     """Every operation twice, in a random order, with every node's value in the output."""
     rng = np.random.default_rng(seed)
     sources = [ops.source(size, random_format(rng)) for _ in range(1 + states)]
+    sources[0] = x or sources[0]
     pool, shown = list(sources), []
     for op in rng.permutation(OPERATIONS * 2):
         a, b = (pool[index] for index in rng.integers(len(pool), size=2))
@@ -79,8 +82,65 @@ def delay_line(size, taps, bits=8):
 
 def random_codes(graph, rows, seed=0):
     """Uniform codes, of which a fifth are at an end of the range."""
-    rng, format = np.random.default_rng(seed), graph.x.format
-    codes = rng.integers(format.lo, format.hi + 1, (rows, graph.x.size))
-    return np.where(
-        rng.random(codes.shape) < 0.2, rng.choice([format.lo, format.hi], codes.shape), codes
+    rng, (lo, hi) = np.random.default_rng(seed), graph.x.bounds.astype(int)
+    shape = (rows, graph.x.size)
+    ends = np.where(rng.random(shape) < 0.5, lo, hi)
+    return np.where(rng.random(shape) < 0.2, ends, rng.integers(lo, hi + 1, shape))
+
+
+def with_one_weight_changed(graph, layer=-1):
+    """The largest weight of one matrix, one step larger."""
+    document = graph.to_json()
+    node = [node for node in document["nodes"] if node["op"] == "dense"][layer]
+    weights = np.array(node["weights"])
+    weights.flat[np.abs(weights).argmax()] += 1
+    node["weights"] = weights.tolist()
+    return StepGraph.from_json(document)
+
+
+def exact_step(graph, x, state):
+    """The definition of each operation, in rational arithmetic, for one row."""
+
+    def rule(node, a, b=None):
+        unit = Fraction(2) ** -node.format.frac
+        if node.op == "dense":
+            codes = a / Fraction(2) ** -node.args[0].format.frac
+            value = (
+                codes @ node.attrs["weights"].astype(object) + node.attrs["bias"].tolist()
+            ) * unit
+        elif node.op == "quantize":
+            value = np.array(
+                [min(max(round(v / unit), node.format.lo), node.format.hi) * unit for v in a]
+            )
+        elif node.op in ("relu", "leaky_relu"):
+            slope = Fraction(1, 2 ** node.attrs["shift"]) if node.attrs else 0
+            value = np.where(a > 0, a, a * slope)
+        else:
+            value = (
+                np.concatenate([a, b]) if node.op == "concatenate" else getattr(np, node.op)(a, b)
+            )
+        assert all(node.format.lo <= v / unit <= node.format.hi for v in value), "bounds are wrong"
+        return value
+
+    codes = iter([*x, *state])
+    sources = [
+        np.array([int(next(codes)) * Fraction(2) ** -node.format.frac for _ in range(node.size)])
+        for node in graph.sources
+    ]
+    y, *updates = (
+        [int(v * Fraction(2) ** node.format.frac) for v in values]
+        for node, values in zip(graph.results, graph.evaluate(rule, sources), strict=True)
     )
+    return y, [code for update in updates for code in update]
+
+
+def side_by_side(seeds):
+    """Many random graphs on one sample, so that one compilation tries them all."""
+    x = ops.source(3, Format.of_bits(8, 4), bits=[8, 5, 7])
+    parts = [random_graph(seed, x) for seed in seeds]
+    updates = [pair for part in parts for pair in zip(part.states, part.results[1:], strict=True)]
+    # Each graph is summed with odd weights, so that a wrong bit anywhere changes the sum.
+    rng = np.random.default_rng(seeds[0])
+    odd = [2 * rng.integers(1, 4, (part.y.size, 1)) - 1 for part in parts]
+    sums = [ops.dense(p.y, w, np.zeros(1, int), 0) for p, w in zip(parts, odd, strict=True)]
+    return StepGraph(x, ops.concatenate(*sums), updates)

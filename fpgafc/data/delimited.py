@@ -13,7 +13,7 @@ import charset_normalizer
 import pandas as pd
 
 from fpgafc.data.header import Header, find_header
-from fpgafc.data.numbers import decimal_mark, is_missing, is_number
+from fpgafc.data.numbers import MISSING, decimal_mark, is_number
 from fpgafc.runtime.errors import InputError
 
 _SEPARATORS = "\t;|, "  # a tie goes to the earlier one: commas and spaces also occur inside cells
@@ -90,11 +90,7 @@ def _is_padding(table: pd.DataFrame, header: Header) -> pd.Series:
     if not pd.api.types.is_numeric_dtype(table[0]):
         first = table[0].astype(str).str.strip()
         if table.shape[1] > 1:
-            remarks = first[alone & ~padding]
-            padding[remarks.index] = [
-                not cell or not (cell[0].isdigit() or is_number(cell) or is_missing(cell))
-                for cell in remarks
-            ]
+            padding |= alone & ~first.str.match(r"[-+.,]?\d") & ~first.str.casefold().isin(MISSING)
         padding |= alone & first.str.startswith("#")
     for line in header.lines:
         column = next(

@@ -8,11 +8,11 @@ from common import best_seconds, show
 
 import fpgafc
 from fpgafc.data.bench import BINS, HFR
+from fpgafc.runtime.tools import scratch_folder
 from fpgafc.targets.rtl.core import generate_core
 from fpgafc.targets.shell.verilog import design_files
 from fpgafc.targets.synthesis import count_resources
 from fpgafc.targets.templates import CORE_MODULE, SHELL_MODULE
-from fpgafc.targets.tools import scratch_folder
 
 EIGHT_BITS = {"input_bits": 8, "weight_bits": 8, "activation_bits": 8, "sparsity": 0}
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from fpgafc.data.ageing import simulate_ageing as simulate_ageing
     from fpgafc.data.bench import simulate_bench as simulate_bench
     from fpgafc.data.read import read_log as read_log
     from fpgafc.models.estimator import DSAEClassifier as DSAEClassifier
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from fpgafc.workflows.build import build as build
     from fpgafc.workflows.demo import demo as demo
     from fpgafc.workflows.evaluate import evaluate as evaluate
+    from fpgafc.workflows.import_model import import_model as import_model
     from fpgafc.workflows.load import load as load
     from fpgafc.workflows.predict import predict as predict
     from fpgafc.workflows.train import train as train
@@ -31,6 +33,8 @@ _MODULES = {
     "read_log": "data.read",
     "read_model": "runtime.modelfile",
     "save_model": "runtime.modelfile",
+    "simulate_ageing": "data.ageing",
+    "import_model": "workflows.import_model",
     "simulate_bench": "data.bench",
     **{
         name: f"workflows.{name}"

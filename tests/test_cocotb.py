@@ -5,9 +5,9 @@ from cocotb_tools.runner import get_results, get_runner
 from conftest import require_program
 from test_shell import BOARDS
 
+from fpgafc.runtime.tools import write_files
 from fpgafc.targets.shell.verilog import design_files
 from fpgafc.targets.templates import SHELL_MODULE
-from fpgafc.targets.tools import write_files
 
 
 @pytest.mark.parametrize("board", ["one beat", "several beats", "slow stand-in"])

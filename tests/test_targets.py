@@ -7,14 +7,15 @@ import pytest
 from conftest import require_program
 from graphs import delay_line, mlp, random_codes, random_graph, side_by_side
 
+from fpgafc.runtime.compiled import CompiledEngine
 from fpgafc.runtime.cpu import CpuEngine
 from fpgafc.runtime.driver import Driver
+from fpgafc.runtime.tools import find_compiler, write_files
 from fpgafc.sim.board import VirtualBoard
 from fpgafc.targets.hls.engine import COMPILER_FLAGS, HlsEngine
-from fpgafc.targets.hls.project import BACKENDS, write_golden_vectors, write_project
+from fpgafc.targets.hls.project import BACKENDS, golden_vectors, write_project
 from fpgafc.targets.rtl.core import generate_core
 from fpgafc.targets.synthesis import count_resources
-from fpgafc.targets.tools import find_compiler
 
 
 def assert_matches_numpy(engine, rows=2000):
@@ -22,6 +23,11 @@ def assert_matches_numpy(engine, rows=2000):
     streams, reference = np.arange(rows) % 40, CpuEngine(engine.graph)
     np.testing.assert_array_equal(engine.run(codes, streams), reference.run(codes, streams))
     np.testing.assert_array_equal(engine.read_state(39), reference.read_state(39))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_random_graphs_in_c(seed):
+    assert_matches_numpy(CompiledEngine(random_graph(seed)))
 
 
 def test_random_graphs_in_rtl():
@@ -47,7 +53,7 @@ def test_the_hls_test_bench_fails_on_one_wrong_bit(backend, tmp_path):
     graph = mlp([4, 3, 2]) if backend == "vitis" else delay_line(12, 12)
     codes = random_codes(graph, 50)
     write_project(graph, tmp_path, backend)
-    write_golden_vectors(graph, tmp_path, codes, CpuEngine(graph).run(codes))
+    write_files(tmp_path, golden_vectors(graph, codes, CpuEngine(graph).run(codes)))
     sources = ["testbench.cpp", "firmware/fpgafc_core.cpp", "firmware/step.cpp"]
     subprocess.run([find_compiler(), *COMPILER_FLAGS, "-O0", *sources], cwd=tmp_path, check=True)
 

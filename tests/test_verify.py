@@ -8,13 +8,14 @@ from conftest import REFERENCE_MODELS
 from graphs import with_one_weight_changed
 
 import fpgafc
+from fpgafc.runtime.compiled import CompiledEngine
 from fpgafc.runtime.cpu import CpuEngine
 from fpgafc.runtime.errors import VerificationError
 from fpgafc.targets.hls.project import BACKENDS, write_project
 from fpgafc.targets.rtl.core import generate_core
 from fpgafc.targets.shell.verilog import design_files
 
-STAGES = {"cpu", "hls", "hls_vivado", "rtl", "rtl_stalled"}
+STAGES = {"cpu", "cpu_compiled", "hls", "hls_vivado", "rtl", "rtl_stalled"}
 
 
 @pytest.mark.parametrize("path", REFERENCE_MODELS, ids=lambda path: path.stem)
@@ -23,6 +24,7 @@ def test_reference_models_are_bit_exact(path, cli):
     assert result["mismatches"] == dict.fromkeys(STAGES, 0)
     assert result["vectors"] >= 10_000
     assert result["cycles_per_sample"] <= 2
+    assert (result["single_stream_cycles_per_sample"] or 0) <= 32
 
 
 def test_the_vectors_hold_extremes_and_exact_ties(dsae):
@@ -44,11 +46,14 @@ def test_one_weight_changed_in_keras_fails_every_stage(dsae):
     assert failing_stages(replace(dsae, known=replace(dsae.known, outputs=other))) == STAGES
 
 
-@pytest.mark.parametrize("layer", range(3))
-def test_one_weight_changed_in_numpy(dsae, layer, monkeypatch):
-    wrong = CpuEngine(with_one_weight_changed(dsae.graph, layer))
-    monkeypatch.setattr("fpgafc.workflows.verify.CpuEngine", lambda graph: wrong)
-    assert failing_stages(dsae) == {"cpu"}
+@pytest.mark.parametrize("layer", [0, 2])
+@pytest.mark.parametrize(
+    ("engine", "stage"), [(CpuEngine, "cpu"), (CompiledEngine, "cpu_compiled")]
+)
+def test_one_weight_changed_on_the_processor(dsae, layer, engine, stage, monkeypatch):
+    wrong = engine(with_one_weight_changed(dsae.graph, layer))
+    monkeypatch.setattr(f"fpgafc.workflows.verify.{engine.__name__}", lambda graph: wrong)
+    assert failing_stages(dsae) == {stage}
 
 
 @pytest.mark.parametrize(("changed", "stage"), [("vitis", "hls"), ("vivado", "hls_vivado")])

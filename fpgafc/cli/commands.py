@@ -26,16 +26,48 @@ def demo(options: Namespace) -> Output:
 
 def simulate(options: Namespace) -> Output:
     from fpgafc.data.write import write_csv
+    from fpgafc.runtime.files import check_output
 
-    table = fpgafc.simulate_bench(**_given(options, "rows", "seed"))
-    write_csv(table, options.out)
+    files, facts = {}, {}
+    if options.simulator == "bench":
+        table = fpgafc.simulate_bench(**_given(options, "rows", "seed"))
+    else:
+        from fpgafc.data.ageing import DROPS_PERCENT
+
+        names = ("hours", "step_hours", "load", "cells", "shape", "seed")
+        run = fpgafc.simulate_ageing(**_given(options, *names))
+        table, files = run.log, {options.truth: run.truth} if options.truth else {}
+        ends = {f"{drop:g}": run.end_of_life_hours(drop) for drop in DROPS_PERCENT}
+        facts = {"stop_hours": run.stop_hours, "end_of_life_hours": ends}
+    files[options.out] = table
+    for path in files:
+        check_output(path)
+    for path, content in files.items():
+        write_csv(content, path)
     result = {"out": options.out, "rows": len(table), "columns": list(table), "simulated": True}
-    return result, f"Wrote {len(table):,} simulated rows to {options.out}"
+    return result | facts, text.simulation(result | facts)
+
+
+def import_model(options: Namespace) -> Output:
+    model = fpgafc.import_model(options.keras_file, features=options.features, out=options.out)
+    result = {**_trained(model), "out": options.out, "vectors": len(model.known.inputs)}
+    inputs = f"Its inputs are the columns {', '.join(model.features)}"
+    return result, f"Exact on {result['vectors']:,} vectors. {inputs}\nSaved {options.out}"
 
 
 def train(options: Namespace) -> Output:
     settings = [setting.name for setting in fields(KINDS[options.kind])]
-    names = ["target", "features", "bins", "split", "train_fraction", "out", *settings]
+    names = [
+        "target",
+        "features",
+        "bins",
+        "horizon",
+        "step",
+        "split",
+        "train_fraction",
+        "out",
+        *settings,
+    ]
     result = _trained(fpgafc.train(options.kind, _log(options), **_given(options, *names)))
     return result | {"out": options.out}, f"{text.training(result)}\n\nSaved {options.out}"
 
@@ -46,7 +78,7 @@ def predict(options: Namespace) -> Output:
         "out": options.out,
         "on": options.on,
         "rows": len(table),
-        "empty_rows": int(table.isna().any(axis=1).sum()),
+        "empty_rows": int(table.iloc[:, -2].isna().sum()),
         "saturated_rows": int(table["saturated"].sum()),
     }
     empty = f" ({result['empty_rows']:,} without a prediction)" if result["empty_rows"] else ""
@@ -79,9 +111,10 @@ def _log(options: Namespace) -> Log:
 
 
 def _trained(model: FrozenModel) -> dict[str, Any]:
-    facts = {k: v for k, v in model.training.items() if k not in ("curves", "baselines")}
-    described = {"kind": model.kind, "target": model.target, "features": model.features}
-    return {**described, "classes": model.task.names(model.target), "scores": model.scores, **facts}
+    from fpgafc.workflows.evaluate import describe
+
+    facts = {k: v for k, v in model.training.items() if k not in ("curves", "baselines", "trace")}
+    return {**describe(model), "scores": model.scores, **facts}
 
 
 def _built(built: Build) -> dict[str, Any]:

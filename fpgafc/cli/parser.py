@@ -11,6 +11,11 @@ from typing import Any
 from fpgafc import __version__
 from fpgafc.models.settings import KINDS
 
+_FORECASTERS = {
+    "tcn-gru": "with dilated causal convolutions and two GRU layers",
+    "lstm": "with one LSTM layer",
+}
+
 
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
@@ -27,8 +32,16 @@ def make_parser() -> argparse.ArgumentParser:
     simulators = simulate.add_subparsers(dest="simulator", metavar="KIND", required=True)
     bench = _command(simulators, "bench", "ten signals and HFR under load cycles, once a second")
     bench.add_argument("--rows", type=int, metavar="N", help="default: 36363")
-    bench.add_argument("--seed", type=_seed, default=0, metavar="N")
-    bench.add_argument("--out", required=True, metavar="CSV")
+    ageing = _command(simulators, "ageing", "a long test of a stack that loses voltage")
+    ageing.add_argument("--hours", type=float, metavar="H", help="default: 1500")
+    ageing.add_argument("--step-hours", type=float, metavar="H", help="between rows (default: 0.1)")
+    ageing.add_argument("--load", choices=["dynamic", "steady"], help="default: dynamic")
+    ageing.add_argument("--cells", type=int, metavar="N", help="default: 5")
+    ageing.add_argument("--shape", help="linear (default), root, accelerating, knee or break-in")
+    ageing.add_argument("--truth", metavar="CSV", help="also write the true voltage and its losses")
+    for simulator in (bench, ageing):
+        simulator.add_argument("--seed", type=_seed, default=0, metavar="N")
+        simulator.add_argument("--out", required=True, metavar="CSV")
 
     train = commands.add_parser("train", help="train, freeze and score a model")
     kinds = train.add_subparsers(dest="kind", metavar="KIND", required=True)
@@ -39,6 +52,18 @@ def make_parser() -> argparse.ArgumentParser:
         choices=["blocks", "class-tail", "time"],
         help="hold out interleaved blocks (default), the end of each class, or the end of the log",
     )
+
+    for kind, summary in _FORECASTERS.items():
+        forecaster = _training(kinds, kind, f"forecast a column, {summary}")
+        forecaster.add_argument("--horizon", metavar="1h,24h", help="default: 1, 12 and 48 rows")
+        forecaster.add_argument("--step", metavar="30min", help="default: from rows and horizons")
+        forecaster.add_argument("--split", choices=["time"], help="the end of the log is held out")
+
+    importer = _command(commands, "import", "freeze a QKeras model of your own")
+    importer.add_argument("keras_file", metavar="KERAS_FILE", help="a .keras or .h5 file")
+    importer.add_argument("--features", type=_list(str), metavar="A,B", help="its inputs' columns")
+    importer.add_argument("--out", required=True, metavar="MODEL")
+    importer.set_defaults(command="import_model")
 
     predict = _model_command(commands, "predict", "write a prediction for each row of a log")
     predict.add_argument("--out", required=True, metavar="CSV")
@@ -85,7 +110,9 @@ def _training(group: Any, kind: str, summary: str) -> argparse.ArgumentParser:
     _add_data(command)
     command.add_argument("--target", required=True, metavar="COL")
     command.add_argument("--out", required=True, metavar="MODEL")
-    command.add_argument("--features", type=_list(str), metavar="A,B", help="default: all usable")
+    command.add_argument(
+        "--features", type=_list(str), metavar="A,B", help="default: chosen for you"
+    )
     command.add_argument("--train-fraction", type=float, metavar="F", help="the rest is held out")
     settings = command.add_argument_group("the model")
     for setting in fields(KINDS[kind]):

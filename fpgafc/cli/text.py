@@ -25,7 +25,24 @@ def training(result: dict[str, Any]) -> str:
     return f"{trained}, and scored on {result['test_rows']:,} held out\n\n{scores(result)}"
 
 
+def simulation(result: dict[str, Any]) -> str:
+    written = f"Wrote {result['rows']:,} simulated rows to {result['out']}"
+    ends = result.get("end_of_life_hours", {})
+    rows = [
+        [f"{drop} %", "not reached" if end is None else f"{end:g} h"] for drop, end in ends.items()
+    ]
+    return f"{written}\n\n{table([['Drop', 'True end of life'], *rows])}" if rows else written
+
+
 def scores(result: dict[str, Any]) -> str:
+    if "horizons" in result:
+        rows = [
+            [labels.PREDICTORS[name], *(f"{error:.4g}" for error in own["rmse"])]
+            for name, own in result["scores"].items()
+        ]
+        covered = [f"{share:.0%}" for share in result["scores"]["model"]["coverage"]]
+        heading = [f"RMSE of {result['target']}", *result["horizons"]]
+        return table([heading, *rows, ["Inside the 90 % interval", *covered]])
     metrics = [
         [labels.PREDICTORS[name], *(f"{own[key]:.4f}" for key in labels.CLASS_METRICS)]
         for name, own in result["scores"].items()
@@ -41,10 +58,12 @@ def scores(result: dict[str, Any]) -> str:
 def verification(result: dict[str, Any]) -> str:
     stages = [[labels.STAGES[stage], wrong] for stage, wrong in result["mismatches"].items()]
     heading = [f"Against Keras, on {result['vectors']:,} vectors", "Mismatches"]
+    single = result["single_stream_cycles_per_sample"]
+    streams = f" with 64 streams in turn, {single:.1f} with one" if single else ""
     return (
         f"{table([heading, *stages])}\n\n"
-        f"{result['cycles_per_sample']:.3f} cycles per sample, and {result['latency_cycles']} "
-        f"cycles of latency in the core ({result['origin']})"
+        f"{result['cycles_per_sample']:.3f} cycles per sample{streams}, and "
+        f"{result['latency_cycles']} cycles of latency in the core ({result['origin']})"
     )
 
 

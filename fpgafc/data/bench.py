@@ -8,12 +8,10 @@ from __future__ import annotations
 
 import numpy as np
 import pandas as pd
-from scipy.signal import lfilter
 
-from fpgafc.runtime.errors import InputError
+from fpgafc.data.signals import check_rows, lag, wander
 
 DEFAULT_ROWS = 36_363
-MAX_ROWS = 5_000_000
 HFR = "HFR (mOhm)"
 BINS = (89.0, 91.0)
 
@@ -22,24 +20,23 @@ _LOAD_LEVELS = ((120, 280), (350, 650), (750, 1100))  # mA/cm2: low, medium and 
 
 
 def simulate_bench(rows: int = DEFAULT_ROWS, seed: int = 0) -> pd.DataFrame:
-    if not 1 <= rows <= MAX_ROWS:
-        raise InputError(f"the number of rows must be from 1 to {MAX_ROWS:,}, not {rows}")
+    check_rows(rows)
     rng = np.random.default_rng(seed)
 
     def sensed(values: np.ndarray, noise: float, decimals: int) -> np.ndarray:
         return np.round(values + rng.normal(0, noise, rows), decimals)
 
-    density = _lag(_load_cycles(rng, rows), 3)
+    density = lag(_load_cycles(rng, rows), 3)
     load, current = density / 1000, density * _AREA_CM2 / 1000
     # The controllers wander about their set points, as an operator's test plan would move them.
     stoichiometry = (1.9 + 0.85 * np.exp(-(load - 0.22) / 0.35)) * np.exp(
-        _wander(rng, rows, 0.09, 90)
+        wander(rng, rows, 0.09, 90)
     )
-    air_flow = _lag(stoichiometry * current * _CELLS / (4 * _FARADAY) / 0.21 * 28.97, 2)
-    air_pressure = _lag(134 + 52 * load + _wander(rng, rows, 7, 120), 4)
-    hydrogen_pressure = air_pressure + 20 + _wander(rng, rows, 1.5, 30)
-    temperature = _lag(66.5 + 8 * load + _wander(rng, rows, 3, 150), 35)
-    recirculation = np.exp(_wander(rng, rows, 0.12, 100))
+    air_flow = lag(stoichiometry * current * _CELLS / (4 * _FARADAY) / 0.21 * 28.97, 2)
+    air_pressure = lag(134 + 52 * load + wander(rng, rows, 7, 120), 4)
+    hydrogen_pressure = air_pressure + 20 + wander(rng, rows, 1.5, 30)
+    temperature = lag(66.5 + 8 * load + wander(rng, rows, 3, 150), 35)
+    recirculation = np.exp(wander(rng, rows, 0.12, 100))
     pump_power = (0.33 + 0.5 * load) * recirculation**2
     valve_current = 420 + 610 * load + 0.8 * (hydrogen_pressure - 165)
 
@@ -53,13 +50,13 @@ def simulate_bench(rows: int = DEFAULT_ROWS, seed: int = 0) -> pd.DataFrame:
     activity *= recirculation**0.5 * np.exp(1.6 * load - 2.2 * load**2) * 0.62
     wet = np.clip(activity, 0, 1)
     settled = 0.043 + 17.81 * wet - 39.85 * wet**2 + 36 * wet**3  # Springer et al. 1991
-    water_content = _lag(settled + 1.4 * np.clip(activity - 1, 0, 2), 4)
+    water_content = lag(settled + 1.4 * np.clip(activity - 1, 0, 2), 4)
     conductivity = (0.005139 * water_content - 0.00326) * np.exp(
         1268 * (1 / 303 - 1 / (temperature + 273.15))
     )
     resistance = 0.0579 + 0.00025 / conductivity  # Ohm cm2: contacts, then the membrane
 
-    flooding = _lag(np.clip(activity - 1, 0, None), 20)
+    flooding = lag(np.clip(activity - 1, 0, None), 20)
     cell_voltage = (
         0.985
         - 0.0275 * np.log(density / 1.3)
@@ -98,16 +95,3 @@ def _load_cycles(rng: np.random.Generator, rows: int) -> np.ndarray:
             times += [times[-1] + ramp, times[-1] + ramp + hold]
             levels += [rng.uniform(low, high)] * 2
     return np.interp(np.arange(rows), times, levels)
-
-
-def _lag(values: np.ndarray, seconds: float) -> np.ndarray:
-    """A first-order lag that starts settled."""
-    keep = np.exp(-1 / seconds)
-    return lfilter([1 - keep], [1, -keep], values - values[0]) + values[0]
-
-
-def _wander(rng: np.random.Generator, rows: int, spread: float, seconds: float) -> np.ndarray:
-    """Smooth noise that starts at zero."""
-    kicks = rng.normal(0, spread * np.sqrt(2 * seconds), rows)
-    kicks[0] = 0
-    return _lag(_lag(kicks, seconds), seconds / 6)

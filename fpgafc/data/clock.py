@@ -1,4 +1,4 @@
-"""Finding a log's time column, and reading it as hours."""
+"""Reading timestamps, however they are spelt, as hours."""
 
 from __future__ import annotations
 
@@ -9,27 +9,9 @@ import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
-from fpgafc.runtime.columns import bare_name, split_unit
 from fpgafc.runtime.errors import InputError
-from fpgafc.runtime.units import hours_in
 
-_TIME_NAME = re.compile(
-    r"(elapsed|test|run|total|operating|ageing|aging)?(time|zeit|temps)(stamp|stempel)?(s|sec|min|h)?"
-    r"|date|datum|date.?time|elapsed|hours|seconds|minutes"
-)
 _DAY_HOURS = 24
-
-
-def is_time_name(column: str) -> bool:
-    name = bare_name(column)
-    # T alone is more often a temperature.
-    return bool(_TIME_NAME.fullmatch(name)) or (name == "t" and time_unit(column) is not None)
-
-
-def time_unit(column: str) -> float | None:
-    """Hours in one unit of a column called, say, "Time (min)", "time_s" or "Hours"."""
-    name, unit = split_unit(column)
-    return hours_in(unit or re.split(r"[\s_/]+", name)[-1])
 
 
 def parse_timestamps(cells: pd.Series, column: str) -> np.ndarray:

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fpgafc.data.clock import is_time_name
 from fpgafc.data.log import Log
 from fpgafc.runtime.errors import InputError
 from fpgafc.runtime.scaling import Scaler
+from fpgafc.runtime.units import is_time_name
 
 _BULK_PERCENTILES = (2, 98)
 _HEADROOM = 1.05
@@ -22,12 +22,14 @@ def named_features(log: Log, names: Sequence[str]) -> list[str]:
     return features
 
 
-def usable_features(training: Log, target: str) -> tuple[list[str], dict[str, str]]:
+def usable_features(
+    training: Log, target: str, *, needed: bool = True
+) -> tuple[list[str], dict[str, str]]:
     """The columns that can be inputs, and for each of the others the reason why not."""
     reasons = {name: _fault(training, name) for name in training.columns if name != target}
     features = [name for name, reason in reasons.items() if reason is None]
     left_out = {name: reason for name, reason in reasons.items() if reason is not None}
-    if not features:
+    if needed and not features:
         found = "; ".join(f"{name}: {reason}" for name, reason in left_out.items())
         raise InputError(f"no column can be an input ({found or 'there is only the target'})")
     return features, left_out

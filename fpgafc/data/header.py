@@ -83,7 +83,7 @@ def _distinct(row: list[str]) -> int:
 
 
 def _is_units(row: list[str]) -> bool:
-    cells = [cell for cell in row if not _is_filler(cell)]
+    cells = [cell for cell in row if cell == "-" or not _is_filler(cell)]
     units = [cell for cell in cells if _UNIT.fullmatch(cell) and not split_unit(cell)[1]]
     return 2 * len(units) > len(cells) and not any(map(is_number, cells))
 

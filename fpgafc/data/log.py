@@ -10,10 +10,12 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from fpgafc.data.clock import is_time_name, parse_timestamps, time_unit
+from fpgafc.data.clock import parse_timestamps
 from fpgafc.data.numbers import decimal_mark, is_missing, is_number, parse_numbers
-from fpgafc.runtime.columns import bare_name, find_column
+from fpgafc.runtime.columns import bare_name, find_column, split_unit
 from fpgafc.runtime.errors import InputError
+from fpgafc.runtime.rows import find_time_column
+from fpgafc.runtime.units import time_unit
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,9 +93,36 @@ class Log:
     def time_column(self) -> str | None:
         if self.time is not None:
             return self.resolve(self.time)
-        named = [column for column in self.columns if is_time_name(column)]
-        # Elapsed time with a unit is the surest: no clock change or date order can upset it.
-        return next(iter([column for column in named if time_unit(column)] + named), None)
+        return find_time_column(tuple(self.columns))
+
+    @property
+    def time_label(self) -> str:
+        """The time column's name, with the unit that the user gave it if it has none of its own."""
+        column = self.time_column or ""
+        return self.time if self.time and not time_unit(column) and time_unit(self.time) else column
+
+    def with_time_of(self, trained_with: str) -> Log:
+        """Unless the user named one, use the column that a model was trained with, and its unit."""
+        column = find_time_column(tuple(self.columns), trained_with)
+        if self.time or column is None:
+            return self
+        borrows = not split_unit(column)[1] and bare_name(column) == bare_name(trained_with)
+        return replace(self, time=trained_with if borrows else column)
+
+    @property
+    def lacks_time_unit(self) -> bool:
+        column = self.time_column
+        return column is not None and self.holds_numbers(column) and not time_unit(self.time_label)
+
+    def ordered_hours(self, assumed_unit: float | None = None) -> np.ndarray:
+        """`hours`, which must never fall."""
+        hours = self.hours(assumed_unit)
+        if (early := hours < np.fmax.accumulate(hours)).any():
+            raise InputError(
+                f"{self.where(int(early.argmax()))}: time runs backwards in {self.time_column!r}; "
+                "sort the rows, keep one run with --rows, or name another column with --time"
+            )
+        return hours
 
     def hours(self, assumed_unit: float | None = None) -> np.ndarray:
         """Each row's time: as the column counts it, or since 1970 for timestamps."""
@@ -101,7 +130,7 @@ class Log:
         if column is None:
             raise InputError("no time column was found; name it with --time")
         if self.holds_numbers(column):
-            unit = time_unit(column) or time_unit(self.time or "") or assumed_unit
+            unit = time_unit(self.time_label) or assumed_unit
             if unit is None:
                 raise InputError(
                     f"the unit of the time column {column!r} is not given; add it, as in --time "

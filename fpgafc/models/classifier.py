@@ -40,7 +40,7 @@ def fit_classifier(
     # Imported here, so that bad input is refused before the wait for TensorFlow.
     from fpgafc.models.dsae import DsaeTrainer
     from fpgafc.models.framework import keras
-    from fpgafc.models.freezing import KNOWN_VECTORS, hard_inputs, record_answers, typical_codes
+    from fpgafc.models.freezing import known_answers
     from fpgafc.models.lowering import lower
 
     unit = fit_scaler(values[~test])
@@ -58,9 +58,7 @@ def fit_classifier(
     codes = scaler.encode(values, graph.x)[0]
     scaled = scaler.scale(values).clip(*graph.x.bounds)
 
-    rng = np.random.default_rng(settings.seed)
-    probes = hard_inputs(typical_codes(codes[~test], KNOWN_VECTORS, rng), scaler, graph.x, rng)
-    known = record_answers(network, graph, scaler, probes)
+    known = known_answers(network, graph, scaler, codes[~test], settings.seed)
 
     baselines, scores = fit_baselines(scaled[~test], classes[~test]), {}
     if test.any():

@@ -29,9 +29,10 @@ with _no_banners():
     import keras
     import qkeras
     import tensorflow as tf
+    from qkeras.utils import load_qmodel
 
     tf.function(lambda x: x + 1, jit_compile=True)(tf.zeros(1))  # XLA has a notice too
 
 tf.get_logger().setLevel("ERROR")  # each new model is traced afresh, which TensorFlow warns of
 
-__all__ = ["keras", "qkeras", "tf"]
+__all__ = ["keras", "load_qmodel", "qkeras", "tf"]

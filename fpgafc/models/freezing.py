@@ -6,16 +6,49 @@ from typing import Any
 
 import numpy as np
 
-from fpgafc.runtime.cpu import CpuEngine
+from fpgafc.models.framework import tf
+from fpgafc.runtime.compiled import processor_engine
 from fpgafc.runtime.errors import VerificationError
 from fpgafc.runtime.graph import Node, StepGraph
 from fpgafc.runtime.model import KnownAnswers
 from fpgafc.runtime.scaling import Scaler
 
-KNOWN_VECTORS = 10_240
+KNOWN_VECTORS, KNOWN_STREAMS = 10_240, 64
 
 
-def typical_codes(codes: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+def known_answers(
+    network: Any, graph: StepGraph, scaler: Scaler, codes: np.ndarray, seed: int
+) -> KnownAnswers:
+    """Ask Keras, which does its own rounding, and hold the graph to the result.
+
+    `codes` are typical inputs. A graph with state gets one long sequence and many short ones.
+    """
+    rng, format, (lo, hi) = np.random.default_rng(seed), graph.x.format, graph.x.bounds
+    shapes = [(1,) * (len(network.input_shape) - 2) + (KNOWN_VECTORS,)]
+    shapes += [(KNOWN_STREAMS, KNOWN_VECTORS // KNOWN_STREAMS)] * bool(graph.states)
+    inputs, answers, fresh = [], [], []
+    ask = tf.function(network, reduce_retracing=True)
+    for shape in shapes:
+        inputs.append(_hard_inputs(_typical_codes(codes, KNOWN_VECTORS, rng), scaler, graph.x, rng))
+        # Keras saturates the widest signals itself, but its x + (q - x) would lose q by a huge x.
+        beyond = (hi == format.hi) * (hi - lo)
+        scaled = scaler.scale(inputs[-1]).clip(lo - beyond, hi + beyond) * np.float32(
+            2.0**-format.frac
+        )
+        answers.append(np.reshape(ask(scaled.reshape(*shape, -1)), (KNOWN_VECTORS, -1)))
+        fresh.append(np.arange(KNOWN_VECTORS) % shape[-1] == 0)
+    outputs = np.vstack(answers).astype(np.float64) * 2.0**graph.y.format.frac
+    known = KnownAnswers(np.vstack(inputs), outputs.astype(np.int64), np.concatenate(fresh))
+    ours = processor_engine(graph).run(scaler.encode(known.inputs, graph.x)[0], 0, known.fresh)
+    if wrong := np.any(ours != outputs, axis=1).sum():
+        raise VerificationError(
+            f"the frozen graph differs from Keras on {wrong} of {len(ours)} vectors, "
+            "so the model was not saved"
+        )
+    return known
+
+
+def _typical_codes(codes: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     """Drawn from the mean and covariance of `codes`: a model file holds none of the user's rows."""
     covariance = np.atleast_2d(np.cov(codes.T)) + np.eye(codes.shape[1])
     return np.rint(
@@ -23,7 +56,7 @@ def typical_codes(codes: np.ndarray, count: int, rng: np.random.Generator) -> np
     )
 
 
-def hard_inputs(
+def _hard_inputs(
     typical: np.ndarray, scaler: Scaler, sample: Node, rng: np.random.Generator
 ) -> np.ndarray:
     """Physical values. Half of the rows are `typical`; the rest are made to find faults."""
@@ -39,22 +72,3 @@ def hard_inputs(
     values = np.where(nudge == 0, values, np.nextafter(values, np.copysign(np.inf, nudge)))
     huge = (kind == "extreme") & (rng.random(shape) < 0.1)
     return np.where(huge, np.copysign(np.finfo(np.float32).max, codes), values).astype(np.float32)
-
-
-def record_answers(
-    network: Any, graph: StepGraph, scaler: Scaler, inputs: np.ndarray
-) -> KnownAnswers:
-    """Ask Keras, which does its own rounding, and hold the graph to the result."""
-    format, (lo, hi) = graph.x.format, graph.x.bounds
-    # Keras saturates the widest signals itself, but its sum x + (q - x) would lose q by a huge x.
-    beyond = (hi == format.hi) * (hi - lo)
-    scaled = scaler.scale(inputs).clip(lo - beyond, hi + beyond)
-    answers = np.asarray(network(scaled * np.float32(2.0**-format.frac)), np.float64)
-    answers = answers * 2.0**graph.y.format.frac
-    wrong = (CpuEngine(graph).run(scaler.encode(inputs, graph.x)[0]) != answers).any(axis=1).sum()
-    if wrong:
-        raise VerificationError(
-            f"the frozen graph differs from Keras on {wrong} of {len(inputs)} vectors. "
-            "Keras is exact only up to 24 bits in a sum; use fewer bits or narrower layers"
-        )
-    return KnownAnswers(inputs, answers.astype(np.int64))

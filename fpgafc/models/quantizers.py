@@ -10,11 +10,11 @@ from fpgafc.models.framework import qkeras
 from fpgafc.runtime.graph import Format
 
 
-def signed_quantizer(format: Format) -> Any:
+def signed_quantizer(format: Format, kind: Any = qkeras.quantized_bits) -> Any:
     # Without alpha=1, QKeras picks a scale of its own for weights.
     symmetric = int(format.lo == -format.hi)
     integer = format.width - 1 - format.frac
-    return qkeras.quantized_bits(format.width, integer, symmetric=symmetric, alpha=1)
+    return kind(format.width, integer, symmetric=symmetric, alpha=1)
 
 
 def relu_quantizer(format: Format) -> Any:

@@ -53,7 +53,25 @@ class DsaeSettings(Settings):
     kl_weight: float = option(0.001, "weight of the KL penalty in the loss", 0, 10)
 
 
-KINDS = {"dsae": DsaeSettings}
+@dataclass(frozen=True)
+class ForecastSettings(Settings):
+    units: int = option(16, "units in each recurrent layer", 1, 64)
+    epochs: int = option(
+        30, "epochs of each float network; the quantized one has twice as many", 1, 1000
+    )
+    input_bits: int = option(10, "bits of each input", 4, 12)
+    weight_bits: int = option(5, "bits of a weight; the output layer has more", 2, 7)
+    activation_bits: int = option(8, "bits of an activation or a state", 4, 8)
+    sparsity: float = option(0.5, "share of the hidden layers' weights that is pruned", 0, 0.95)
+
+
+@dataclass(frozen=True)
+class TcnGruSettings(ForecastSettings):
+    units: int = option(8, "units in each of the two GRU layers", 1, 64)
+    channels: int = option(6, "channels in each of the three residual blocks", 1, 32)
+
+
+KINDS = {"dsae": DsaeSettings, "tcn-gru": TcnGruSettings, "lstm": ForecastSettings}
 
 
 def settings_for(kind: str, options: dict[str, Any]) -> Any:

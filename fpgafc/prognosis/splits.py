@@ -18,8 +18,6 @@ def held_out_rows(classes: np.ndarray, split: str, train_fraction: float) -> np.
     """
     if split not in SPLITS:
         raise InputError(f"the split must be one of {', '.join(SPLITS)}, not {split!r}")
-    if not 0 < train_fraction <= 1:
-        raise InputError(f"the training fraction must be above 0 and at most 1: {train_fraction}")
     choose = _interleaved if split == "blocks" else tail
     test = choose(len(classes), train_fraction)
     # Blocks are cut within each class where plain ones would leave a class short on one side.

@@ -5,6 +5,10 @@ PREDICTORS = {
     "float": "Float network",
     "logistic": "Logistic regression",
     "majority": "Majority class",
+    "persistence": "Persistence",
+    "drift": "Drift",
+    "ewma": "EWMA",
+    "ridge": "Ridge on 48 steps",
 }
 CLASS_METRICS = {
     "accuracy": "Accuracy",
@@ -16,6 +20,7 @@ CLASS_METRICS = {
 }
 STAGES = {
     "cpu": "Step graph in numpy",
+    "cpu_compiled": "Step graph in C",
     "hls": "hls4ml C simulation, Vitis HLS project",
     "hls_vivado": "hls4ml C simulation, Vivado HLS project",
     "rtl": "RTL through the DMA driver",

@@ -8,9 +8,9 @@ import jinja2
 import numpy as np
 
 from fpgafc.report import labels
-from fpgafc.report.plots import confusion_plot, curves_plot
+from fpgafc.report.plots import confusion_plot, curves_plot, errors_plot, forecasts_plot
 from fpgafc.runtime.columns import split_unit
-from fpgafc.runtime.model import FrozenModel
+from fpgafc.runtime.model import Classes, Forecast, FrozenModel
 from fpgafc.runtime.wire import WireFormat
 
 _ENVIRONMENT = jinja2.Environment(
@@ -28,24 +28,37 @@ def render_report(model: FrozenModel, build: dict[str, Any]) -> str:
     matrices = [node.attrs["weights"] for node in model.graph.nodes if node.op == "dense"]
     lows, highs = model.scaler.decode(model.graph.x.bounds)
     widths = [format.width for format in model.graph.x.fields]
-    names = model.task.names(split_unit(model.target)[0])
-    plots = {}
-    if model.scores:
-        plots["confusion"] = confusion_plot(model.scores["model"]["confusion"], names)
-    if curves := model.training.get("curves"):
-        plots["curves"] = curves_plot(
-            curves, {"accuracy": "Accuracy", "mse": "MSE of the class index"}
-        )
-    return _ENVIRONMENT.get_template("classifier.html").render(
+    return _ENVIRONMENT.get_template(f"{type(model.task).__name__.lower()}.html").render(
         model=model,
         training=model.training,
         build=build,
         check=build["verification"],
         wire=WireFormat(model.graph),
-        inputs=list(zip(model.features, widths, lows, highs, strict=True)),
+        inputs=list(zip(model.signals, widths, lows, highs, strict=True)),
         weights=sum(matrix.size for matrix in matrices),
         nonzero=sum(map(np.count_nonzero, matrices)),
-        class_names=names,
-        plots=plots,
+        plots=_plots(model),
+        class_names=_class_names(model),
         labels=labels,
     )
+
+
+def _class_names(model: FrozenModel) -> list[str]:
+    return model.task.names(split_unit(model.target)[0]) if isinstance(model.task, Classes) else []
+
+
+def _plots(model: FrozenModel) -> dict[str, str]:
+    plots, metrics = {}, {"rmse": "RMSE, as a share of the usual change"}
+    if isinstance(model.task, Classes):
+        metrics = {"accuracy": "Accuracy", "mse": "MSE of the class index"}
+        if model.scores:
+            plots["confusion"] = confusion_plot(
+                model.scores["model"]["confusion"], _class_names(model)
+            )
+    elif isinstance(model.task, Forecast) and model.scores:
+        horizons = model.task.horizons
+        plots["errors"] = errors_plot(model.scores, horizons)
+        plots["forecasts"] = forecasts_plot(model.training["trace"], horizons, model.target)
+    if curves := model.training.get("curves"):
+        plots["curves"] = curves_plot(curves, metrics)
+    return plots

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from fpgafc.report.labels import PREDICTORS
+
 BLUE, ORANGE, GREY = "#1f5fa8", "#d9731a", "#6b7480"
 
 
@@ -72,4 +74,35 @@ def curves_plot(points: list[dict[str, Any]], metrics: dict[str, str]) -> str:
     canvas.legend(
         *axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False
     )
+    return data_uri(canvas)
+
+
+def errors_plot(scores: dict[str, Any], horizons: list[str]) -> str:
+    canvas, (plot,) = figure(9, 3)
+    colours = [BLUE, "#8db8e6", "#40464e", GREY, "#aab1ba", ORANGE]
+    reference = np.maximum(scores["persistence"]["rmse"], 1e-30)
+    for index, (name, own) in enumerate(scores.items()):
+        places = np.arange(len(horizons)) + (index - (len(scores) - 1) / 2) * 0.8 / len(scores)
+        heights, colour = own["rmse"] / reference, colours[index % len(colours)]
+        plot.bar(places, heights, 0.75 / len(scores), color=colour, label=PREDICTORS[name])
+    plot.axhline(1, color=GREY, lw=0.6)
+    plot.set_xticks(range(len(horizons)), horizons)
+    plot.set(xlabel="Horizon", ylabel="RMSE over persistence's")
+    canvas.legend(loc="outside right upper", frameon=False)
+    return data_uri(canvas)
+
+
+def forecasts_plot(traces: list[dict[str, list[float]]], horizons: list[str], target: str) -> str:
+    canvas, axes = figure(9, 0.6 + 2 * len(traces), rows=len(traces))
+    for plot, trace, horizon in zip(axes, traces, horizons, strict=True):
+        hours = trace["hours"]
+        band = {"color": BLUE, "alpha": 0.18, "lw": 0, "label": "90 % interval"}
+        plot.fill_between(hours, trace["low"], trace["high"], **band)
+        plot.plot(hours, trace["measured"], ".", color="#222", ms=2.5, label="Measured")
+        plot.plot(hours, trace["forecast"], color=BLUE, lw=1.1, label="Forecast")
+        plot.set_title(f"{horizon} ahead", loc="left", fontsize=10)
+        plot.set_ylabel(target, parse_math=False)
+    axes[-1].set_xlabel("Running hours after the training rows")
+    handles = axes[0].get_legend_handles_labels()
+    canvas.legend(*handles, loc="outside upper center", ncols=3, frameon=False)
     return data_uri(canvas)

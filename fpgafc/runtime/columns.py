@@ -9,12 +9,13 @@ from typing import Sequence
 from fpgafc.runtime.errors import InputError
 
 _UNIT = re.compile(r"(.+?)\s*(?:\((.*)\)|\[(.*)\])")
+_WIDE_BRACKETS = str.maketrans("\uff08\uff09", "()")
 _MOST_LISTED = 20
 
 
 def split_unit(column: str) -> tuple[str, str]:
     """Split "Utot (V)" or "Utot [V]" into ("Utot", "V"). The unit is "" where there is none."""
-    match = _UNIT.fullmatch(column.strip())
+    match = _UNIT.fullmatch(column.strip().translate(_WIDE_BRACKETS))
     return (match[1], (match[2] or match[3] or "").strip()) if match else (column.strip(), "")
 
 

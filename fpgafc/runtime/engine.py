@@ -29,17 +29,17 @@ class Engine(ABC):
             return np.zeros((0, self.graph.y.size), np.int64)
         if not ((codes >= x.bounds[0]) & (codes <= x.bounds[1])).all():
             raise InputError("an input code lies outside the bits that its signal has")
-        _check_streams(streams)
+        check_streams(streams)
         rows = (len(codes),)
         fresh = np.asarray(fresh, bool)
         return self._run(codes, np.broadcast_to(streams, rows), np.broadcast_to(fresh, rows))
 
     def read_state(self, stream: int) -> np.ndarray:
-        _check_streams(stream)
+        check_streams(stream)
         return self._read_state(int(stream))
 
     def write_state(self, stream: int, state: np.ndarray) -> None:
-        _check_streams(stream)
+        check_streams(stream)
         formats = [format for node in self.graph.states for format in node.fields]
         if len(state) != len(formats) or not all(
             format.lo <= code <= format.hi for format, code in zip(formats, state)
@@ -60,7 +60,7 @@ class Engine(ABC):
     def _write_state(self, stream: int, state: np.ndarray) -> None: ...
 
 
-def _check_streams(streams: np.ndarray | int) -> None:
+def check_streams(streams: np.ndarray | int) -> None:
     numbers = np.asarray(streams)
     if numbers.dtype.kind not in "iu" or numbers.min() < 0 or numbers.max() >= MAX_STREAMS:
         raise InputError(f"streams are numbered with whole numbers from 0 to {MAX_STREAMS - 1}")

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
+from fpgafc.runtime.errors import InputError
 from fpgafc.runtime.graph import StepGraph
 from fpgafc.runtime.scaling import Scaler
 
@@ -26,12 +27,50 @@ class Classes:
         return [f"{target} < {edges[0]}", *inner, f"{target} ≥ {edges[-1]}"]
 
 
+@dataclass(frozen=True)
+class Forecast:
+    """The graph takes deviations from causal levels, and gives a change for each horizon.
+
+    The first feature is the target. docs/forecasting.md has the whole method.
+    """
+
+    horizons: list[str]  # as the user wrote them, such as "24h"
+    horizon_steps: list[int]
+    step_hours: float
+    longest_gap_steps: int  # a longer gap is a stop, after which the stream starts afresh
+    warm_up_steps: int
+    level_steps: list[float]  # the time constant of each feature's level
+    level_starts: list[float | None]  # None: the level starts as the mean of what has come so far
+    dense_rows: bool  # a step has several rows, so the target's last value is a signal of its own
+    stopped_below: float | None  # a target under this means that the stack is off
+    time_column: str
+    change_scales: list[float] = field(default_factory=list)  # target units in an output of 1
+    half_widths: list[float] = field(default_factory=list)  # where the intervals start
+
+    @property
+    def columns(self) -> list[str]:
+        return [f"forecast_{horizon}" for horizon in self.horizons]
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """An imported model, which gives what Keras gave."""
+
+    names: list[str]
+    softmax: bool = False  # applied on the processor, to the graph's exact scores
+    window_steps: int | None = None  # it answers once for a window of this length, from zero state
+
+
 @dataclass(frozen=True, eq=False)
 class KnownAnswers:
-    """Inputs in physical units, and the output codes that Keras itself gave for them."""
+    """Signals in physical units, and the output codes that Keras itself gave for them."""
 
     inputs: np.ndarray
     outputs: np.ndarray
+    fresh: np.ndarray  # for each row, whether it starts a sequence from zero state
+
+
+Task = TypeVar("Task", Classes, Forecast, Outputs)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +78,7 @@ class FrozenModel:
     kind: str
     features: list[str]  # column names, with their units
     target: str
-    task: Classes
+    task: Classes | Forecast | Outputs
     scaler: Scaler
     graph: StepGraph
     known: KnownAnswers
@@ -48,13 +87,34 @@ class FrozenModel:
 
     def __post_init__(self) -> None:
         rows, x, y = len(self.known.inputs), self.graph.x.size, self.graph.y.size
+        shapes = self.known.inputs.shape, self.known.outputs.shape, self.known.fresh.shape
         if not (
             rows
-            and (len(self.features),) == self.scaler.gain.shape == (x,)
-            and (self.known.inputs.shape, self.known.outputs.shape) == ((rows, x), (rows, y))
-            and len(self.task.labels) == y
+            and (len(self.signals),) == self.scaler.gain.shape == (x,)
+            and shapes == ((rows, x), (rows, y), (rows,))
+            and len(self.output_names) == y
         ):
             raise ValueError("the columns, the graph and the known answers differ in size")
+
+    @property
+    def signals(self) -> list[str]:
+        """What the graph's inputs stand for."""
+        if isinstance(self.task, Forecast) and self.task.dense_rows:
+            return [*self.features, f"{self.target}, mean of the step"]
+        return self.features
+
+    @property
+    def output_names(self) -> list[str]:
+        if isinstance(self.task, Classes):
+            return self.task.names(self.target)
+        return self.task.columns if isinstance(self.task, Forecast) else self.task.names
+
+    def task_as(self, kind: type[Task]) -> Task:
+        if not isinstance(self.task, kind):
+            raise InputError(
+                f"this needs a model of {kind.__name__.lower()}, not a {self.kind} one"
+            )
+        return self.task
 
     def known_codes(self) -> np.ndarray:
         return self.scaler.encode(self.known.inputs, self.graph.x)[0]

@@ -13,11 +13,12 @@ import numpy as np
 from fpgafc.runtime.errors import ModelFileError
 from fpgafc.runtime.files import PathLike, replacing
 from fpgafc.runtime.graph import StepGraph
-from fpgafc.runtime.model import Classes, FrozenModel, KnownAnswers
+from fpgafc.runtime.model import Classes, Forecast, FrozenModel, KnownAnswers, Outputs
 from fpgafc.runtime.scaling import Scaler
 
 FORMAT_VERSION = 1
 MAX_UNPACKED_BYTES = 256 << 20
+_TASKS = {"classes": Classes, "forecast": Forecast, "outputs": Outputs}
 
 
 def save_model(model: FrozenModel, path: PathLike) -> None:
@@ -27,7 +28,7 @@ def save_model(model: FrozenModel, path: PathLike) -> None:
         "kind": model.kind,
         "features": model.features,
         "target": model.target,
-        "task": {"type": "classes", **asdict(model.task)},
+        "task": {"type": type(model.task).__name__.lower(), **asdict(model.task)},
         "scaler": {key: values.tolist() for key, values in asdict(model.scaler).items()},
         "training": model.training,
         "scores": model.scores,
@@ -70,18 +71,18 @@ def _read(archive: zipfile.ZipFile, path: PathLike) -> FrozenModel:
             f"release reads up to {FORMAT_VERSION}). Upgrade fpgafc to open it"
         )
     task = dict(document["task"])
-    inputs, outputs = (
+    arrays = (
         np.load(io.BytesIO(archive.read(f"known_{name}.npy")), allow_pickle=False)
-        for name in ("inputs", "outputs")
+        for name in ("inputs", "outputs", "fresh")
     )
     return FrozenModel(
         kind=document["kind"],
         features=document["features"],
         target=document["target"],
-        task={"classes": Classes}[task.pop("type")](**task),
+        task=_TASKS[task.pop("type")](**task),
         scaler=Scaler(**document["scaler"]),
         graph=StepGraph.from_json(json.loads(archive.read("graph.json"))),
-        known=KnownAnswers(np.ascontiguousarray(inputs), np.ascontiguousarray(outputs)),
+        known=KnownAnswers(*map(np.ascontiguousarray, arrays)),
         training=document["training"],
         scores=document["scores"],
     )

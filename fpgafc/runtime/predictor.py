@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from fpgafc.runtime.engine import Engine
-from fpgafc.runtime.model import FrozenModel
+from fpgafc.runtime.model import Classes, FrozenModel
 from fpgafc.runtime.rows import as_table
 from fpgafc.runtime.scaling import any_in_row
 
@@ -18,6 +18,15 @@ Self = TypeVar("Self", bound="Predictor")
 class Predictor:
     def __init__(self, model: FrozenModel, engine: Engine) -> None:
         self.model, self.engine = model, engine
+
+    def _encode(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The codes, and which rows saturated and which had a value missing."""
+        codes, saturated = self.model.scaler.encode(values, self.model.graph.x)
+        if not saturated.any():  # a missing value counts as saturated so far
+            return codes, saturated, saturated
+        missing = any_in_row(~np.isfinite(values))
+        codes[missing] = 0
+        return codes, saturated & ~missing, missing
 
     def close(self) -> None:
         self.engine.close()
@@ -47,7 +56,7 @@ class Diagnosis:
 class Classifier(Predictor):
     def __init__(self, model: FrozenModel, engine: Engine) -> None:
         super().__init__(model, engine)
-        self._labels = np.array(model.task.labels)
+        self._labels = np.array(model.task_as(Classes).labels)
 
     def predict(self, rows: Any) -> np.ndarray:
         """The label of each row, or None where one of its inputs is missing."""
@@ -56,15 +65,11 @@ class Classifier(Predictor):
     def diagnose(self, rows: Any) -> Diagnosis:
         model = self.model
         values = as_table(rows, model.features)
-        codes, saturated = model.scaler.encode(values, model.graph.x)
-        # What is missing also counts as saturated so far, so most calls need not look.
-        missing = any_in_row(~np.isfinite(values)) if saturated.any() else saturated
-        if gaps := missing.any():
-            codes[missing] = 0
+        codes, saturated, missing = self._encode(values)
         outputs = self.engine.run(codes)
         prediction = self._labels[outputs.argmax(axis=1)]
         scores = outputs * 2.0**-model.graph.y.format.frac
-        if gaps:
+        if missing.any():
             prediction = prediction.astype(object)
-            prediction[missing], scores[missing], saturated[missing] = None, np.nan, False
+            prediction[missing], scores[missing] = None, np.nan
         return Diagnosis(prediction, scores, saturated)

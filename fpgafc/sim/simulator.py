@@ -10,8 +10,9 @@ from importlib.resources import files as package_files
 from pathlib import Path
 
 from fpgafc.runtime.errors import ToolError
+from fpgafc.runtime.tools import built, find_compiler, run
 from fpgafc.targets.templates import SHELL_MODULE
-from fpgafc.targets.tools import built, find_compiler, run, run_yosys
+from fpgafc.targets.yosys import run_yosys
 
 _LIBRARY = "board.so"
 _FLAGS = ["-std=c++17", "-O1", "-fPIC", "-fvisibility=hidden", "-w"]

@@ -8,7 +8,8 @@ from dataclasses import asdict, dataclass
 from importlib.metadata import version
 
 from fpgafc.runtime.errors import ToolError
-from fpgafc.targets.tools import built, run_yosys
+from fpgafc.runtime.tools import built
+from fpgafc.targets.yosys import run_yosys
 
 PART = "xc7z020clg400-1"
 ORIGIN = "Yosys estimate"

@@ -11,17 +11,19 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from fpgafc.report.page import render_report
 from fpgafc.runtime.errors import InputError
 from fpgafc.runtime.files import PathLike, check_output, replacing
 from fpgafc.runtime.model import FrozenModel
 from fpgafc.runtime.modelfile import save_model
-from fpgafc.targets.hls.project import BACKENDS, write_golden_vectors, write_project
+from fpgafc.runtime.tools import find_compiler, scratch_folder, write_files
+from fpgafc.targets.hls.project import BACKENDS, golden_vectors, write_project
 from fpgafc.targets.rtl.core import generate_core
 from fpgafc.targets.shell.verilog import design_files
 from fpgafc.targets.synthesis import BUDGET, ORIGIN, PART, count_resources
 from fpgafc.targets.templates import CORE_MODULE, SHELL_MODULE
-from fpgafc.targets.tools import find_compiler, scratch_folder, write_files
 from fpgafc.workflows.load import OVERLAY_MODEL, ModelSource, as_model
 from fpgafc.workflows.verify import Verification, verify
 
@@ -126,11 +128,11 @@ def _write_sources(
     model: FrozenModel, project: Path, overlay: Path, clock_mhz: float
 ) -> dict[str, str]:
     logger.info("Writing the hls4ml projects and the Verilog")
+    first = np.cumsum(model.known.fresh) == 1
+    golden = golden_vectors(model.graph, model.known_codes()[first], model.known.outputs[first])
     for backend in BACKENDS:
         write_project(model.graph, project / backend, backend, clock_mhz)
-        write_golden_vectors(
-            model.graph, project / backend, model.known_codes(), model.known.outputs
-        )
+        write_files(project / backend, golden)
     design = design_files(model.graph, generate_core(model.graph).verilog)
     write_files(overlay / "rtl", design)
     save_model(model, overlay / OVERLAY_MODEL)

@@ -9,7 +9,7 @@ from fpgafc.data.bench import BINS, HFR, simulate_bench
 from fpgafc.data.write import write_csv
 from fpgafc.runtime.files import PathLike
 from fpgafc.runtime.model import FrozenModel
-from fpgafc.targets.tools import find_compiler
+from fpgafc.runtime.tools import find_compiler
 from fpgafc.workflows.build import Build, build
 from fpgafc.workflows.train import train
 

@@ -3,31 +3,37 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Union
+from typing import Any, Union
 
-from fpgafc.runtime.cpu import CpuEngine
+from fpgafc.runtime.compiled import processor_engine
 from fpgafc.runtime.driver import Driver
 from fpgafc.runtime.engine import Engine
 from fpgafc.runtime.errors import DeviceError, InputError
 from fpgafc.runtime.files import PathLike
+from fpgafc.runtime.forecaster import Forecaster
 from fpgafc.runtime.graph import StepGraph
-from fpgafc.runtime.model import FrozenModel
+from fpgafc.runtime.imported import ImportedModel
+from fpgafc.runtime.model import Classes, Forecast, FrozenModel, Outputs
 from fpgafc.runtime.modelfile import read_model
 from fpgafc.runtime.predictor import Classifier
 
 OVERLAY_MODEL = "model.fpgafc"
 
+_PREDICTORS = {Classes: Classifier, Forecast: Forecaster, Outputs: ImportedModel}
+
 ModelSource = Union[FrozenModel, PathLike]
 
 
-def load(source: ModelSource, on: str | None = None) -> Classifier:
+def load(source: ModelSource, on: str | None = None) -> Any:
     """Open a model file, or a folder from `overlays/`, on "cpu", "hls", "rtl" or "fpga".
 
-    A file runs on the CPU and a folder on the FPGA, unless `on` says otherwise.
+    A file runs on the CPU and a folder on the FPGA, unless `on` says otherwise. The result is a
+    `Classifier`, a `Forecaster` or an `ImportedModel`.
     """
     is_folder = not isinstance(source, FrozenModel) and Path(source).is_dir()
     model = as_model(source)
-    return Classifier(model, open_engine(model.graph, on or ("fpga" if is_folder else "cpu")))
+    predictor = _PREDICTORS[type(model.task)]
+    return predictor(model, open_engine(model.graph, on or ("fpga" if is_folder else "cpu")))
 
 
 def as_model(source: ModelSource) -> FrozenModel:
@@ -38,7 +44,7 @@ def as_model(source: ModelSource) -> FrozenModel:
 
 def open_engine(graph: StepGraph, on: str) -> Engine:
     if on == "cpu":
-        return CpuEngine(graph)
+        return processor_engine(graph)
     if on == "hls":
         from fpgafc.targets.hls.engine import HlsEngine
 

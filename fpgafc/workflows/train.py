@@ -20,6 +20,7 @@ from fpgafc.runtime.errors import InputError
 from fpgafc.runtime.files import PathLike, check_output
 from fpgafc.runtime.model import FrozenModel
 from fpgafc.runtime.modelfile import save_model
+from fpgafc.workflows.train_forecaster import train_forecaster
 
 logger = logging.getLogger(__name__)
 
@@ -31,24 +32,37 @@ def train(
     target: str,
     features: Sequence[str] | None = None,
     bins: Sequence[float] | None = None,
-    split: str = "blocks",
-    train_fraction: float = 0.75,
+    horizon: str | Sequence[str] | None = None,
+    step: str | None = None,
+    split: str | None = None,
+    train_fraction: float | None = None,
     out: PathLike | None = None,
     **settings: Any,
 ) -> FrozenModel:
     """Train, freeze and score a model, and save it to `out` if that is given.
 
-    `data` is a file, a list of files, a DataFrame, or what `read_log` returns. `settings` are
-    those of the kind, such as `seed` and `hidden`.
+    `data` is a file, a list of files, a DataFrame, or what `read_log` returns. `bins` is for a
+    classifier; `horizon` and `step`, such as "6h", are for a forecaster. `settings` are those of
+    the kind, such as `seed` and `hidden`.
     """
     chosen = settings_for(kind, settings)
+    classifies = isinstance(chosen, DsaeSettings)
+    if horizon or step if classifies else bins is not None or split not in (None, "time"):
+        wrong = "horizon or step" if classifies else "bins, and is split by time"
+        raise InputError(f"a {kind} model takes no {wrong}")
+    fraction = (0.75 if classifies else 0.6) if train_fraction is None else train_fraction
+    if not 0 < fraction <= 1:
+        raise InputError(f"the training fraction must be above 0 and at most 1, not {fraction}")
     if out is not None:
         check_output(out, paths_of(data))
     log = read_log(data)
     target = log.resolve(target)
-    if features is not None and target in (features := named_features(log, features)):
-        raise InputError(f"{target!r} is the target, so it cannot be a feature too")
-    model = _train_classifier(log, target, features, bins, split, train_fraction, chosen)
+    features = None if features is None else named_features(log, features)
+    if classifies:
+        model = _train_classifier(log, target, features, bins, split or "blocks", fraction, chosen)
+    else:
+        horizons = horizon.split(",") if isinstance(horizon, str) else horizon
+        model = train_forecaster(kind, log, target, features, horizons, step, fraction, chosen)
     source = {"files": [path.name for path in paths_of(log)], "simulated": log.is_simulated}
     model = replace(model, training={**model.training, **source})
     if out is not None:
@@ -65,6 +79,8 @@ def _train_classifier(
     train_fraction: float,
     settings: DsaeSettings,
 ) -> FrozenModel:
+    if target in (features or ()):
+        raise InputError(f"{target!r} is the target, so it cannot be a feature too")
     task = define_classes(log, target, bins)
     classes = classes_of(log, target, task)
     labelled, classes = log.take(classes != UNKNOWN), classes[classes != UNKNOWN]

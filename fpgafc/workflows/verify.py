@@ -11,15 +11,16 @@ from pathlib import Path
 
 import numpy as np
 
+from fpgafc.runtime.compiled import CompiledEngine
 from fpgafc.runtime.cpu import CpuEngine
 from fpgafc.runtime.driver import Driver
-from fpgafc.runtime.engine import Engine
+from fpgafc.runtime.engine import MAX_STREAMS, Engine
 from fpgafc.runtime.errors import VerificationError
+from fpgafc.runtime.tools import find_compiler
 from fpgafc.runtime.wire import WireFormat
 from fpgafc.sim.board import VirtualBoard
 from fpgafc.targets.hls.engine import HlsEngine
 from fpgafc.targets.hls.project import BACKENDS
-from fpgafc.targets.tools import find_compiler
 from fpgafc.workflows.load import ModelSource, as_model
 
 logger = logging.getLogger(__name__)
@@ -31,7 +32,8 @@ _HLS_STAGES = dict(zip(BACKENDS, ("hls", "hls_vivado"), strict=True))
 class Verification:
     vectors: int
     mismatches: dict[str, int]  # for each stage, the vectors with any wrong bit
-    cycles_per_sample: float  # of the shell and core, over one long batch
+    cycles_per_sample: float  # of the shell and core, over one long batch, of 64 streams in turn
+    single_stream_cycles_per_sample: float | None  # where each step waits for the one before
     latency_cycles: int  # of the core
     simulator: str
     origin: str = "RTL simulation of the rtl engine"
@@ -49,29 +51,52 @@ def verify(
     files of a `design` are given.
     """
     model = as_model(model)
-    graph, codes, expected = model.graph, model.known_codes(), model.known.outputs
+    graph, known, codes = model.graph, model.known, model.known_codes()
     find_compiler()
+    everything, sequence = np.arange(len(codes)), np.cumsum(known.fresh) - 1
+    # With state, the first sequence is long and runs alone; the others also run side by side.
+    alone, others = (
+        (everything[sequence == 0], everything[sequence > 0]) if graph.states else (everything,) * 2
+    )
+    rng = np.random.default_rng(0)
+    streams = rng.permutation(MAX_STREAMS)[sequence]
 
-    def count_wrong(engine: Engine) -> int:
-        return int(np.any(engine.run(codes) != expected, axis=1).sum())
+    def count_wrong(engine: Engine, *batches: np.ndarray) -> int:
+        outputs = (engine.run(codes[rows], streams[rows], known.fresh[rows]) for rows in batches)
+        wrong = (found != known.outputs[rows] for found, rows in zip(outputs, batches, strict=True))
+        return sum(int(flags.any(axis=1).sum()) for flags in wrong)
 
     def check_hls(backend: str) -> int:
-        return count_wrong(HlsEngine(graph, backend, hls_project and hls_project / backend))
+        return count_wrong(
+            HlsEngine(graph, backend, hls_project and hls_project / backend), everything
+        )
 
     logger.info("Compiling the C simulations and the virtual board")
     with ThreadPoolExecutor(1) as pool:
         hls = {stage: pool.submit(check_hls, backend) for backend, stage in _HLS_STAGES.items()}
         board = VirtualBoard(design) if design else VirtualBoard.for_graph(graph)
-        mismatches = {"cpu": count_wrong(CpuEngine(graph))}
-        mismatches |= {stage: job.result() for stage, job in hls.items()}
-    wire = WireFormat(graph)
-    whole_batch = 8 * len(codes) * max(wire.sample.beats, wire.y.beats)
-    with closing(Driver(graph, board, transfer_bytes=whole_batch)) as driver:
-        mismatches["rtl"] = count_wrong(driver)
-        rate, latency = driver.batch_cycles / len(codes), driver.latency_cycles
-        board.disturb(gaps=0.3, stalls=0.5)
-        mismatches["rtl_stalled"] = count_wrong(driver)
-    result = Verification(len(codes), mismatches, round(rate, 4), latency, board.simulator)
+        wire = WireFormat(graph)
+        whole_batch = 8 * len(codes) * max(wire.sample.beats, wire.y.beats)
+        with closing(Driver(graph, board, transfer_bytes=whole_batch)) as driver:
+            wrong = count_wrong(driver, alone)
+            rate = single = round(driver.batch_cycles / len(alone), 4)
+            if graph.states:
+                turn = others - np.flatnonzero(known.fresh)[sequence[others]]
+                wrong += count_wrong(driver, others[np.argsort(turn, kind="stable")])
+                rate = round(driver.batch_cycles / len(others), 4)
+            latency = driver.latency_cycles
+            board.disturb(gaps=0.3, stalls=0.5)
+            stalled = count_wrong(driver, _shuffled(others, sequence[others], rng))
+        mismatches = {
+            "cpu": count_wrong(CpuEngine(graph), everything),
+            "cpu_compiled": count_wrong(CompiledEngine(graph), everything),
+            **{stage: job.result() for stage, job in hls.items()},
+            "rtl": wrong,
+            "rtl_stalled": stalled,
+        }
+    result = Verification(
+        len(codes), mismatches, rate, single if graph.states else None, latency, board.simulator
+    )
     if failed := [f"{stage} on {count}" for stage, count in mismatches.items() if count]:
         raise VerificationError(
             f"not bit-exact: of {len(codes)} vectors, Keras differs from {', '.join(failed)}. "
@@ -79,3 +104,10 @@ def verify(
             result,
         )
     return result
+
+
+def _shuffled(rows: np.ndarray, sequence: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The sequences interleaved at random, each still in its own order."""
+    shuffled = np.empty_like(rows)
+    shuffled[np.argsort(rng.permutation(sequence), kind="stable")] = rows
+    return shuffled

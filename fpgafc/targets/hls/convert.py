@@ -27,11 +27,15 @@ def write_network(graph: StepGraph, folder: Path, backend: str, clock_mhz: float
     """Write hls4ml's project. Return the C++ types of its function's arguments, in order."""
     # Each output port needs a layer of its own.
     outputs = [Node("copy", (node,), node.size, node.format) for node in graph.results]
-    names = {node: f"{node.op}_{index}" for index, node in enumerate(graph.nodes + outputs)}
+    args = {node: _safe_args(node) for node in graph.nodes + outputs}
+    nodes = dict.fromkeys(each for node in args for each in (*args[node], node))
+    names = {node: f"{node.op}_{index}" for index, node in enumerate(nodes)}
     layers, settings = [], {}
     for node, name in names.items():
         layer, precisions = _layer(node)
-        layers.append({**layer, "name": name, "inputs": [names[arg] for arg in node.args]})
+        layers.append(
+            {**layer, "name": name, "inputs": [names[arg] for arg in args.get(node, node.args)]}
+        )
         settings[name] = {"Precision": precisions} | (
             {"Strategy": "distributed_arithmetic"} if node.op == "dense" else {}
         )
@@ -58,6 +62,15 @@ def write_network(graph: StepGraph, folder: Path, backend: str, clock_mhz: float
     (folder / "hls4ml_config.yml").write_text(yaml.safe_dump(portable))
     variables = model.get_input_variables() + model.get_output_variables()
     return [variable.type.name for variable in variables]
+
+
+def _safe_args(node: Node) -> tuple[Node, ...]:
+    """ap_fixed aborts when rounding drops every bit that a value has, so that value is widened."""
+    if node.op == "quantize":
+        (x,) = node.args
+        if (drop := x.format.frac - node.format.frac) >= x.format.width:
+            return (Node("copy", (x,), x.size, Format.of_bits(drop + 2, x.format.frac)),)
+    return node.args
 
 
 def _type(format: Format, modes: str = "") -> str:

@@ -10,9 +10,9 @@ import numpy as np
 
 from fpgafc.runtime.engine import SoftwareEngine
 from fpgafc.runtime.graph import StepGraph
+from fpgafc.runtime.tools import built, find_compiler, run, scratch_folder
 from fpgafc.runtime.wire import WireFormat
 from fpgafc.targets.hls.project import write_project
-from fpgafc.targets.tools import built, find_compiler, run, scratch_folder
 
 COMPILER_FLAGS = ["-std=c++14", "-O1", "-w", "-Ifirmware/ap_types"]
 

@@ -11,11 +11,11 @@ import numpy as np
 from fpgafc.runtime.cpu import CpuEngine
 from fpgafc.runtime.errors import InputError
 from fpgafc.runtime.graph import StepGraph
+from fpgafc.runtime.tools import write_files
 from fpgafc.runtime.wire import Layout, WireFormat
 from fpgafc.targets.hls.convert import NETWORK, write_network
 from fpgafc.targets.synthesis import PART
 from fpgafc.targets.templates import CORE_MODULE, render
-from fpgafc.targets.tools import write_files
 
 BACKENDS = ("vitis", "vivado")
 MAX_PORT_BITS = 4096  # Vitis HLS has no wider integer
@@ -56,7 +56,7 @@ def write_project(graph: StepGraph, folder: Path, backend: str, clock_mhz: float
     write_files(folder, {n: render(f"targets/hls/{t}.j2", **values) for t, n in names.items()})
 
 
-def write_golden_vectors(graph: StepGraph, folder: Path, x: np.ndarray, y: np.ndarray) -> None:
+def golden_vectors(graph: StepGraph, x: np.ndarray, y: np.ndarray) -> dict[str, str]:
     """One stream from zero state: `x` and Keras's `y`. The state in between is the graph's."""
     engine, wire = CpuEngine(graph), WireFormat(graph)
     states = np.zeros((len(x) + 1, graph.state_size), np.int64)
@@ -65,7 +65,7 @@ def write_golden_vectors(graph: StepGraph, folder: Path, x: np.ndarray, y: np.nd
     samples = _hexadecimal(wire.core_in, np.hstack([x, states[:-1]]))
     results = _hexadecimal(wire.core_out, np.hstack([y, states[1:]]))
     lines = [f"{sample} {result}\n" for sample, result in zip(samples, results, strict=True)]
-    write_files(folder, {"tb_data/golden.txt": "".join([f"{len(lines)}\n", *lines])})
+    return {"tb_data/golden.txt": "".join([f"{len(lines)}\n", *lines])}
 
 
 def _hexadecimal(layout: Layout, codes: np.ndarray) -> list[str]:

@@ -7,10 +7,11 @@ from importlib.metadata import version
 from amaranth.back import rtlil
 
 from fpgafc.runtime.graph import StepGraph
+from fpgafc.runtime.tools import built
 from fpgafc.runtime.wire import WireFormat
 from fpgafc.targets.shell.top import AxiShell
 from fpgafc.targets.templates import CORE_MODULE, SHELL_MODULE
-from fpgafc.targets.tools import built, run_yosys
+from fpgafc.targets.yosys import run_yosys
 
 # Flat, and without always blocks for logic, which simulators and Vivado all read alike.
 _SCRIPT = "read_rtlil shell.il; proc -norom; flatten; opt_clean -purge; memory_collect; " + (

@@ -8,27 +8,16 @@ import platform
 import shutil
 import signal
 import subprocess
-import sys
 import tempfile
-import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
-
-import platformdirs
 
 from fpgafc.runtime.errors import ToolError
 from fpgafc.runtime.files import replacing
 
 DEADLINE_SECONDS = 1800
 _LOG_LINES = 15
-_YOSYS = [
-    sys.executable,
-    "-c",
-    "import sys, yowasp_yosys as y; sys.exit(y.run_yosys(sys.argv[1:]))",
-]
-_YOSYS_LOCK = threading.Lock()
 
 
 def find_compiler() -> str:
@@ -69,20 +58,6 @@ def run(
     return output
 
 
-def run_yosys(script: str, folder: Path) -> None:
-    """Yosys runs as WebAssembly and sees only relative paths reliably."""
-    with _YOSYS_LOCK:
-        _prepare_yosys()
-    run("Yosys", [*_YOSYS, "-q", "-p", script], folder)
-
-
-@cache
-def _prepare_yosys() -> None:
-    """Its first run on a machine compiles it, which takes half a minute: do that once."""
-    with scratch_folder() as folder:
-        run("Yosys", [*_YOSYS, "-V"], folder)
-
-
 @contextmanager
 def scratch_folder(files: Mapping[str, str] | None = None) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="fpgafc-") as name:
@@ -104,7 +79,8 @@ def built(
     It is made once for the same files and `recipe` (the tool, its version and its options).
     """
     key = repr((platform.machine(), recipe, sorted(files.items())))
-    store = Path(os.environ.get("FPGAFC_CACHE") or platformdirs.user_cache_dir("fpgafc"))
+    caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    store = Path(os.environ.get("FPGAFC_CACHE") or caches / "fpgafc")
     path = store.absolute() / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}-{product}"
     if not path.exists():
         with scratch_folder(files) as folder:
@@ -112,3 +88,13 @@ def built(
             with replacing(path) as scratch:
                 shutil.copy(folder / product, scratch)
     return path
+
+
+def compile_c(source: str) -> Path:
+    """A shared library for this machine. Floating point is left exactly as it is written."""
+    command = [find_compiler(), "-x", "c", "-O3", "-ffp-contract=off", "-fPIC", "-shared"]
+    command += ["-mcpu=cortex-a9", "-mfpu=neon"] if platform.machine() == "armv7l" else []
+    command += ["step.c", "-o", "step.so"]
+    return built(
+        "step.so", {"step.c": source}, str(command), lambda at: run("The compiler", command, at)
+    )

@@ -11,13 +11,13 @@ import numpy as np
 from fpgafc.models.recurrent import Network, Precision
 from fpgafc.models.settings import ForecastSettings
 from fpgafc.models.stream_training import StreamTrainer
-from fpgafc.prognosis.linear import fit_ridge, smoothed_design
+from fpgafc.prognosis.linear import clear_gain, fit_ridge, linear_forecasts
+from fpgafc.prognosis.series import Series
 
 logger = logging.getLogger(__name__)
 
 _VALIDATION_SHARE = 0.2
 _TEACHER_WIDTH = 2
-_CLEAR_GAIN = 0.05  # in validation RMSE; less than this is usually luck
 _CURVE_STEPS = 4096
 _FLOAT_RATE, _QUANTIZED_RATE, _WEIGHT_DECAY = 0.01, 0.006, 0.15
 _MEASURED_SHARE = 0.5  # of the target, where the network is trusted; its forecast is the rest
@@ -27,21 +27,27 @@ _MEASURED_SHARE = 0.5  # of the target, where the network is trusted; its foreca
 class Distilled:
     network: Any  # the QKeras model
     float_outputs: np.ndarray  # the float twin's, for every step
-    teacher_share: list[float]  # for each horizon, how far the teacher went beyond a linear filter
+    nonlinear: list[bool]  # for each horizon, whether the teacher clearly beat a linear filter
     curves: list[dict[str, Any]]
 
 
 def distil(
-    settings: ForecastSettings, inputs: np.ndarray, changes: np.ndarray, later: np.ndarray
+    settings: ForecastSettings, series: Series, known: int, inputs: np.ndarray, scales: np.ndarray
 ) -> Distilled:
-    """`changes` are those of the training steps. `later` ones, after them, are only plotted."""
-    rng, known = np.random.default_rng(settings.seed), len(changes)
+    """Learn from the first `known` steps; the later ones are only plotted.
+
+    `inputs` are the signals as the network takes them, and `scales` the changes that it gives as 1.
+    """
+    rng, training = np.random.default_rng(settings.seed), series.head(known)
+    changes, later = training.changes / scales, series.changes[known:] / scales
     shape = inputs.shape[1], changes.shape[1]
-    design = smoothed_design(inputs[:known].astype(np.float64))
-    linear, linear_error = fit_ridge(design, changes)
-    emphasis = 1 / (linear_error + 1e-4)  # so that each horizon counts by its relative error
-    taught, share = _teach(settings, inputs[:known], changes, design, emphasis, rng)
-    taught = share * taught + (1 - share) * (design @ linear)
+    linear, errors = (values / scales for values in linear_forecasts(training))
+    emphasis = 1 / (np.nanmean(errors**2, axis=0) + 1e-4)  # each horizon counts by relative error
+    bent, cut = _teach(settings, inputs[:known], changes, emphasis, rng)
+    # An ageing log often holds little more than a linear filter can find, and a network would
+    # learn its noise. The student is then taught the filter alone, so that it cannot.
+    trusted = clear_gain((bent - changes)[cut:], errors[cut:], series.task.horizon_steps) > 0
+    taught = np.where(trusted, bent + _MEASURED_SHARE * np.nan_to_num(changes - bent), linear)
     curves: list[dict[str, Any]] = []
 
     def watch(phase: str, trainer: StreamTrainer) -> None:
@@ -55,7 +61,7 @@ def distil(
 
     logger.info("Distilling it into the float twin")
     twin = Network(Precision(settings, quantized=False), *shape)
-    twin.initialise(rng, fit_ridge(inputs[:known].astype(float), taught)[0].clip(-7, 7))
+    twin.initialise(rng, fit_ridge(inputs[:known].astype(float), taught)[0])
     floating = StreamTrainer(twin, inputs, emphasis, rng)
     floating.fit(
         taught,
@@ -76,44 +82,32 @@ def distil(
         sparsity=settings.sparsity,
         after_epoch=lambda: watch("quantized", rounding),
     )
-    return Distilled(student.model, floating.outputs(0, len(inputs)), share.tolist(), curves)
+    return Distilled(student.model, floating.outputs(0, len(inputs)), trusted.tolist(), curves)
 
 
 def _teach(
     settings: ForecastSettings,
     inputs: np.ndarray,
     changes: np.ndarray,
-    design: np.ndarray,
     emphasis: np.ndarray,
     rng: np.random.Generator,
-) -> tuple[np.ndarray, np.ndarray]:
-    """What a wide network teaches, and for each horizon how far it beats a linear filter.
-
-    An ageing log often holds little more than the filter can find, and a network would learn its
-    noise. The student is then taught the filter alone, so it cannot.
-    """
+) -> tuple[np.ndarray, int]:
+    """A wide network's forecasts, at its best epoch, and the step where its validation starts."""
     logger.info("Training the teacher")
     cut = int(len(changes) * (1 - _VALIDATION_SHARE))
-    early = design @ fit_ridge(design[:cut], changes[:cut])[0]
-    teacher = Network(
-        Precision(settings, quantized=False), inputs.shape[1], changes.shape[1], _TEACHER_WIDTH
-    )
-    teacher.initialise(
-        rng, fit_ridge(design[:cut, : inputs.shape[1]], changes[:cut])[0].clip(-7, 7)
-    )
+    shape = inputs.shape[1], changes.shape[1]
+    teacher = Network(Precision(settings, quantized=False), *shape, _TEACHER_WIDTH)
+    teacher.initialise(rng, fit_ridge(inputs[:cut].astype(float), changes[:cut])[0])
     trainer, best = (
         StreamTrainer(teacher, inputs, emphasis, rng),
         (np.inf, teacher.model.get_weights()),
     )
-    end = min(cut + 2 * _CURVE_STEPS, len(changes))
-
-    def validation_error(forecasts: np.ndarray) -> np.ndarray:
-        squares = (forecasts - changes[cut:end]) ** 2
-        return np.sqrt(np.nansum(squares, axis=0) / np.maximum(np.isfinite(squares).sum(axis=0), 1))
+    held_out = changes[cut : cut + 2 * _CURVE_STEPS]
 
     def keep_best() -> None:
         nonlocal best
-        if (error := validation_error(trainer.outputs(cut, end)) @ np.sqrt(emphasis)) < best[0]:
+        error = np.nansum(emphasis * (trainer.outputs(cut, cut + len(held_out)) - held_out) ** 2)
+        if error < best[0]:
             best = error, teacher.model.get_weights()
 
     trainer.fit(
@@ -124,7 +118,4 @@ def _teach(
         after_epoch=keep_best,
     )
     teacher.model.set_weights(best[1])
-    bent = trainer.outputs(0, len(changes))
-    gain = 1 - (validation_error(bent[cut:end]) + 1e-9) / (validation_error(early[cut:end]) + 1e-9)
-    share = np.clip((gain - _CLEAR_GAIN) / _CLEAR_GAIN, 0, 1)
-    return bent + _MEASURED_SHARE * np.nan_to_num(changes - bent), share
+    return trainer.outputs(0, len(changes)), cut

@@ -66,7 +66,7 @@ def fit_forecaster(
     unit = fit_scaler(np.vstack([training.signals, -training.signals]))
     inputs = (_TYPICAL_RANGE * unit.scale(series.signals)).clip(-SIGNAL_RANGE, SIGNAL_RANGE)
     scales = np.sqrt(np.nanmean(training.changes**2, axis=0))
-    result = distil(settings, inputs, training.changes / scales, series.changes[known:] / scales)
+    result = distil(settings, series, known, inputs, scales)
     graph = lower(result.network)
     scaler = Scaler(unit.offset, unit.gain * _TYPICAL_RANGE * 2.0**graph.x.format.frac)
 
@@ -80,7 +80,7 @@ def fit_forecaster(
         "settings": asdict(settings),
         "train_rows": train_rows,
         "test_rows": len(values) - train_rows,
-        "teacher_share": result.teacher_share,
+        "nonlinear": result.nonlinear,
         "curves": result.curves,
         "baselines": fit_baselines(training),
     }

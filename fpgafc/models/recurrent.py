@@ -142,7 +142,7 @@ class Network:
             np.atleast_2d(bias)[0, keep] = np.linspace(-0.3, 0.85, units)
             layer.cell.bias.assign(bias)
         self.head.kernel.assign(0.1 * self.head.kernel)
-        self.skip.kernel.assign(skip)
+        self.skip.kernel.assign(skip.clip(-7, 7))
 
     def _assemble(self) -> Any:
         source = keras.Input((None, self._signals))

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 from scipy.signal import lfilter
 
 from fpgafc.prognosis.series import Series
@@ -16,26 +18,79 @@ _EWMA_RATES = (1, 0.7, 0.5, 0.3, 0.2, 0.1, 0.05, 0.02)
 _PENALTIES = 10.0 ** np.arange(-6, 2.1, 0.5)
 _FOLDS, _MOST_FIT_STEPS = 5, 20_000
 _MOST_INPUTS, _WORTHWHILE_GAIN = 4, 0.03
+_LUCK = 0.005  # the chance of taking noise for a gain
 
 
 def fit_ridge(design: np.ndarray, changes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Weights (columns, horizons), and each horizon's cross-validated mean squared error.
+    """Weights (columns, horizons), and the cross-validated error of each of `changes`.
 
     The penalty is chosen on unbroken stretches of time. There is no intercept.
     """
-    stride = len(design) // _MOST_FIT_STEPS + 1
-    spread = np.sqrt(np.mean(design[::stride] ** 2, axis=0)) + 1e-30
-    weights, errors = [], []
-    for wanted in changes[::stride].T:
-        x, y = design[::stride][~np.isnan(wanted)] / spread, wanted[~np.isnan(wanted)]
-        folds = list(zip(np.array_split(x, _FOLDS), np.array_split(y, _FOLDS), strict=True))
-        gram, moment, error = x.T @ x, x.T @ y, np.zeros(len(_PENALTIES))
-        for held_x, held_y in folds:
-            path = _ridge_path(gram - held_x.T @ held_x, moment - held_x.T @ held_y, len(y))
-            error += np.sum((held_x @ path - held_y[:, None]) ** 2, axis=0) / len(y)
-        weights.append(_ridge_path(gram, moment, len(y))[:, error.argmin()] / spread)
-        errors.append(error.min())
-    return np.column_stack(weights), np.array(errors)
+    spread = np.sqrt(np.mean(design**2, axis=0)) + 1e-30
+    weights, errors = [], np.full(changes.shape, np.nan)
+    for column, wanted in enumerate(changes.T):
+        known = ~np.isnan(wanted)
+        x, y = design[known] / spread, wanted[known]
+        gram, moment = x.T @ x, x.T @ y
+        held_out = np.vstack(
+            [
+                own @ _ridge_path(gram - own.T @ own, moment - own.T @ goal, len(y)) - goal[:, None]
+                for own, goal in zip(
+                    np.array_split(x, _FOLDS), np.array_split(y, _FOLDS), strict=True
+                )
+            ]
+        )
+        best = np.sum(held_out**2, axis=0).argmin()
+        weights.append(_ridge_path(gram, moment, len(y))[:, best] / spread)
+        errors[known, column] = held_out[:, best]
+    return np.column_stack(weights), errors
+
+
+def clear_gain(errors: np.ndarray, rival: np.ndarray, horizon_steps: Sequence[int]) -> np.ndarray:
+    """For each horizon, the share by which `errors` have a lower RMSE; 0 if that could be luck.
+
+    Neighbouring errors overlap, so the test is on stretches that are several horizons long.
+    """
+    gains = np.zeros(len(horizon_steps))
+    for column, ahead in enumerate(horizon_steps):
+        squares = np.column_stack([errors[:, column], rival[:, column]]) ** 2
+        squares = squares[~np.isnan(squares).any(axis=1)]
+        count = min(len(squares) // max(3 * ahead, 24), 40)
+        if count < 5:
+            continue
+        ours, theirs = np.array([part.mean(axis=0) for part in np.array_split(squares, count)]).T
+        ratios = np.log((theirs + 1e-30) / (ours + 1e-30))
+        if ratios.mean() * count**0.5 > stats.t.isf(_LUCK, count - 1) * ratios.std(ddof=1):
+            gains[column] = 1 - np.sqrt(ours.sum() / theirs.sum())
+    return np.where(gains >= _WORTHWHILE_GAIN, gains, 0)
+
+
+def linear_forecasts(series: Series) -> tuple[np.ndarray, np.ndarray]:
+    """The mean of three linear filters' forecasts, and its cross-validated errors.
+
+    On a short log their mean is steadier than any one. The filter of the target alone is left out
+    where the other signals clearly help.
+    """
+    rows, fits = _fit_rows(series), []
+    for signals in (series.signals[:, :1], series.signals):
+        design = np.column_stack([smoothed_design(signals), np.ones(len(series))])
+        weights, errors = fit_ridge(design[rows], series.changes[rows])
+        fits.append((design @ weights, errors))
+    weights, errors = fit_ridge(_lagged(series, rows), series.changes[rows])
+    fits.append((_apply_lagged(series, weights), errors))
+    helped = clear_gain(fits[1][1], fits[0][1], series.task.horizon_steps) > 0
+    shares = np.where(helped, [[0], [1 / 2], [1 / 2]], 1 / 3)
+    forecasts, sampled = (
+        np.einsum("fsh,fh->sh", stack, shares) for stack in zip(*fits, strict=True)
+    )
+    errors = np.full(forecasts.shape, np.nan)
+    errors[rows] = sampled
+    return forecasts, errors
+
+
+def _fit_rows(series: Series) -> np.ndarray:
+    usable = np.flatnonzero(np.isfinite(series.changes).any(axis=1))
+    return usable[:: len(usable) // _MOST_FIT_STEPS + 1]
 
 
 def _ridge_path(gram: np.ndarray, moment: np.ndarray, rows: int) -> np.ndarray:
@@ -67,9 +122,10 @@ def choose_signals(series: Series) -> list[int]:
     others = list(range(1, len(series.task.level_steps)))
     while others and len(chosen) < _MOST_INPUTS:
         trials = {column: error_with([*chosen, column]) for column in others}
-        gains = {k: 1 - np.mean(np.sqrt(trial / (best + 1e-30))) for k, trial in trials.items()}
+        steps = series.task.horizon_steps
+        gains = {k: clear_gain(trial, best, steps).sum() for k, trial in trials.items()}
         winner, *rest = sorted(gains, key=gains.__getitem__, reverse=True)
-        if gains[winner] < _WORTHWHILE_GAIN:
+        if not gains[winner]:
             break
         chosen, best, others = [*chosen, winner], trials[winner], rest[:12]
     return chosen
@@ -81,7 +137,7 @@ def fit_baselines(series: Series) -> dict[str, Any]:
         np.nanmean((_ewma(series, rate)[:, None] - series.changes) ** 2, axis=0)
         for rate in _EWMA_RATES
     ]
-    rows = np.arange(0, len(series), len(series) // _MOST_FIT_STEPS + 1)
+    rows = _fit_rows(series)
     return {
         "drift": np.nanmean(series.changes, axis=0).tolist(),
         "ewma": [_EWMA_RATES[index] for index in np.argmin(errors, axis=0)],
@@ -91,15 +147,17 @@ def fit_baselines(series: Series) -> dict[str, Any]:
 
 def baseline_changes(baselines: dict[str, Any], series: Series) -> dict[str, np.ndarray]:
     last = np.nan_to_num(series.measured - series.base)[:, None] + np.zeros(series.changes.shape)
-    chunks = np.array_split(np.arange(len(series)), len(series) // _MOST_FIT_STEPS + 1)
     return {
         "persistence": last,
         "drift": last + baselines["drift"],
         "ewma": np.column_stack([_ewma(series, rate) for rate in baselines["ewma"]]),
-        "ridge": np.vstack(
-            [_lagged(series, rows) @ np.array(baselines["ridge"]) for rows in chunks]
-        ),
+        "ridge": _apply_lagged(series, np.array(baselines["ridge"])),
     }
+
+
+def _apply_lagged(series: Series, weights: np.ndarray) -> np.ndarray:
+    chunks = np.array_split(np.arange(len(series)), len(series) // _MOST_FIT_STEPS + 1)
+    return np.vstack([_lagged(series, rows) @ weights for rows in chunks])
 
 
 def _ewma(series: Series, rate: float) -> np.ndarray:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -49,9 +49,6 @@ class Series:
     def head(self, steps: int) -> Series:
         arrays = (self.signals, self.base, self.measured, self.age, self.row)
         return Series(self.task, *(array[:steps] for array in arrays))
-
-    def with_signals(self, columns: Sequence[int]) -> Series:
-        return replace(self, signals=self.signals[:, columns])
 
     @cached_property
     def changes(self) -> np.ndarray:

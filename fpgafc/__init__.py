@@ -18,12 +18,17 @@ if TYPE_CHECKING:
     from fpgafc.runtime.errors import FpgafcError as FpgafcError
     from fpgafc.runtime.modelfile import read_model as read_model
     from fpgafc.runtime.modelfile import save_model as save_model
+    from fpgafc.runtime.monitor import Monitor as Monitor
     from fpgafc.workflows.build import build as build
     from fpgafc.workflows.demo import demo as demo
+    from fpgafc.workflows.doctor import doctor as doctor
     from fpgafc.workflows.evaluate import evaluate as evaluate
     from fpgafc.workflows.import_model import import_model as import_model
+    from fpgafc.workflows.load import best_target as best_target
     from fpgafc.workflows.load import load as load
+    from fpgafc.workflows.monitor import monitor as monitor
     from fpgafc.workflows.predict import predict as predict
+    from fpgafc.workflows.speed import speed as speed
     from fpgafc.workflows.train import train as train
     from fpgafc.workflows.verify import verify as verify
 
@@ -33,12 +38,25 @@ _MODULES = {
     "read_log": "data.read",
     "read_model": "runtime.modelfile",
     "save_model": "runtime.modelfile",
+    "best_target": "workflows.load",
+    "Monitor": "runtime.monitor",
     "simulate_ageing": "data.ageing",
     "import_model": "workflows.import_model",
     "simulate_bench": "data.bench",
     **{
         name: f"workflows.{name}"
-        for name in ("build", "demo", "evaluate", "load", "predict", "train", "verify")
+        for name in (
+            "build",
+            "demo",
+            "doctor",
+            "evaluate",
+            "load",
+            "monitor",
+            "predict",
+            "speed",
+            "train",
+            "verify",
+        )
     },
 }
 __all__ = list(_MODULES)

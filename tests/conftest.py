@@ -13,6 +13,13 @@ REFERENCE_MODELS = sorted((ROOT / "overlays").glob("*.fpgafc"))
 
 
 def pytest_configure(config):
+    # The tests must not start a real Vivado, where one is installed.
+    folders = os.environ["PATH"].split(os.pathsep)
+    amd = ("vivado", "vitis-run", "vitis_hls", "vivado_hls")
+    kept = [folder for folder in folders if not any(shutil.which(t, path=folder) for t in amd)]
+    os.environ["PATH"] = os.pathsep.join(kept)
+    for name in ("XILINX_VIVADO", "XILINX_HLS", "XILINX_VITIS"):
+        os.environ.pop(name, None)
     os.environ["FPGAFC_CACHE"] = str(ROOT / ".pytest_cache" / "fpgafc")
 
 
@@ -60,3 +67,31 @@ def cli(capsys, tmp_path, monkeypatch):
         return result["error"] if fails else result
 
     return run
+
+
+@pytest.fixture
+def vendor(tmp_path, monkeypatch):
+    """Puts stand-ins for AMD's tools on PATH. Returns a function that lists their commands."""
+    require_program("tclsh")
+    folder, record = tmp_path / "amd tools", tmp_path / "record.tsv"
+    folder.mkdir()
+    monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")
+
+    def install(*tools, core="", **script):
+        for tool in tools:
+            stand_in = ROOT / "tests/vendor/stand_in.tcl"
+            (folder / tool).write_text(f'#!/bin/sh\nexec tclsh "{stand_in}" {tool} "$@"\n')
+            (folder / tool).chmod(0o755)
+        (folder / "core.v").write_text(core)
+        monkeypatch.setenv("FPGAFC_WORK", str(tmp_path))
+        for name, value in {"record": record, "core": folder / "core.v", **script}.items():
+            monkeypatch.setenv(f"STAND_IN_{name.upper()}", str(value))
+
+        def commands():
+            lines = record.read_text().splitlines() if record.exists() else []
+            record.unlink(missing_ok=True)
+            return [line.split("\t") for line in lines]
+
+        return commands
+
+    return install

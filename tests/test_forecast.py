@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -66,7 +67,7 @@ def test_any_chunking_gives_the_same_bits(model):
     assert_same(joined(stream.push(row) for row in log.to_dict("records")), whole)
     stream.reset()
     cuts = [0, 0, *sorted(np.random.default_rng(0).integers(len(log), size=9)), len(log)]
-    assert_same(joined(stream.push(log[a:b]) for a, b in zip(cuts, cuts[1:], strict=False)), whole)
+    assert_same(joined(stream.push(log[a:b]) for a, b in pairwise(cuts)), whole)
 
 
 def test_streams_in_any_order_survive_a_restart_on_another_target(model, tmp_path):
@@ -124,7 +125,7 @@ def test_a_new_stack_beats_ridge_and_stays_sound_for_100_000_steps(model):
 
 
 def test_a_step_is_the_mean_of_its_rows_and_a_gap_is_held(model):
-    task = replace(model.task, step_hours=1.0, level_steps=[1e18] * 3, level_starts=[0.0] * 3)
+    task = replace(model.task, step_hours=1.0)
     sampler, rows = Sampler(), [(0, 1), (0.2, 2), (0.4, 4), (1.1, 9), (3.9, 7)]
     made = [sampler.push(task, hours, [value, 0, 0]) for hours, value in rows]
     assert [[step.base for step in steps] for steps in made] == [[1], [], [], [5], [5, 5, 7]]

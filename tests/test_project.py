@@ -9,7 +9,18 @@ import sys
 import pytest
 from conftest import ROOT
 
-LAYERS = ["runtime", "data", "prognosis", "models", "targets", "sim", "report", "workflows", "cli"]
+LAYERS = [
+    "runtime",
+    "data",
+    "prognosis",
+    "models",
+    "targets",
+    "sim",
+    "vivado",
+    "report",
+    "workflows",
+    "cli",
+]
 
 
 def python(*arguments, **options):

@@ -104,7 +104,7 @@ def tamper_with_next_write(board, monkeypatch, register, change):
     ("register", "change", "message"),
     [
         (Dma.SEND_LENGTH, lambda length: length - 32, "short packet"),
-        (Dma.SEND_LENGTH, lambda length: 0, "timed out"),
+        (Dma.SEND_LENGTH, lambda length: 0, "stalled"),
         (Dma.RECEIVE_LENGTH, lambda length: 8, "internal_error"),
         (Dma.RECEIVE_ADDRESS, lambda address: 64, "decode_error"),
     ],

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from fpgafc.runtime.model import FrozenModel
     from fpgafc.workflows.build import Build
 
-Output = tuple[dict[str, Any], str]
+    Output = tuple[dict[str, Any], str]
 
 
 def demo(options: Namespace) -> Output:
@@ -97,8 +97,27 @@ def verify(options: Namespace) -> Output:
 
 def build(options: Namespace) -> Output:
     chosen = {"engine": options.engine, "clock_mhz": options.clock, "out": options.out}
-    result = _built(fpgafc.build(options.model, **chosen))
+    result = _built(fpgafc.build(options.model, **chosen, vendor_tools=not options.no_vendor_tools))
     return result, text.build(result)
+
+
+def monitor(options: Namespace) -> Output:
+    names = ("on", "follow", "idle_seconds", "debounce", "stale_rows", "log")
+    result = fpgafc.monitor(
+        options.models, options.source, alarms=options.alarm or (), **_given(options, *names)
+    )
+    active = ", ".join(result["active_alarms"]) or "none"
+    return result, f"Watched {result['rows']:,} rows. Active alarms: {active}"
+
+
+def speed(options: Namespace) -> Output:
+    result = fpgafc.speed(options.model, on=options.on)
+    return result, text.speeds(result)
+
+
+def doctor(options: Namespace) -> Output:
+    result = fpgafc.doctor()
+    return result, text.tools(result)
 
 
 def _given(options: Namespace, *names: str) -> dict[str, Any]:

@@ -68,9 +68,9 @@ def make_parser() -> argparse.ArgumentParser:
     predict = _model_command(commands, "predict", "write a prediction for each row of a log")
     predict.add_argument("--out", required=True, metavar="CSV")
     evaluate = _model_command(commands, "evaluate", "score a model on a log, beside baselines")
+    targets = ["cpu", "hls", "rtl", "fpga"]
     for command in (predict, evaluate):
         _add_data(command)
-        targets = ["cpu", "hls", "rtl", "fpga"]
         command.add_argument("--on", choices=targets, default="cpu", help="default: %(default)s")
 
     _model_command(commands, "verify", "prove that numpy, hls4ml and the RTL give Keras's bits")
@@ -81,6 +81,30 @@ def make_parser() -> argparse.ArgumentParser:
     )
     build.add_argument("--clock", type=float, default=100, metavar="MHZ", help="default: 100")
     build.add_argument("--out", default=".", metavar="DIR", help="holds hls_projects and overlays")
+    build.add_argument(
+        "--no-vendor-tools", action="store_true", help="write the folders, but do not run Vivado"
+    )
+
+    monitor = _command(commands, "monitor", "watch live rows with one or more models")
+    monitor.add_argument("models", nargs="+", metavar="MODEL")
+    monitor.add_argument("source", metavar="SOURCE", help="a CSV file, or - for standard input")
+    monitor.add_argument("--follow", action="store_true", help="wait for the file to grow")
+    monitor.add_argument("--idle-seconds", type=float, metavar="S", help="stop after this silence")
+    monitor.add_argument(
+        "--alarm", action="append", metavar="RULE", help='such as "prediction=2", "forecast_1h<3.2"'
+    )
+    monitor.add_argument(
+        "--debounce", type=int, metavar="ROWS", help="to raise or clear (default 3)"
+    )
+    monitor.add_argument("--stale-rows", type=int, metavar="ROWS", help="default: 300")
+    monitor.add_argument("--log", metavar="FILE", help="append each row here, and resume from it")
+    monitor.add_argument("--on", choices=targets, help="default: fpga for a folder, cpu for a file")
+
+    speed = _model_command(commands, "speed", "measure latency and throughput on this machine")
+    speed.add_argument(
+        "--on", type=_list(str), metavar="A,B", help="default: cpu, and fpga if here"
+    )
+    _command(commands, "doctor", "list the tools that were found, and what the others would add")
     return parser
 
 

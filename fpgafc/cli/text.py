@@ -11,7 +11,7 @@ from fpgafc.report import labels
 def table(rows: Sequence[Sequence[object]]) -> str:
     """The first column is set to the left and the others to the right."""
     cells = [[str(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    widths = [max(map(len, column)) for column in zip(*cells)]
     return "\n".join(
         "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in cells
     )
@@ -47,7 +47,7 @@ def scores(result: dict[str, Any]) -> str:
         [labels.PREDICTORS[name], *(f"{own[key]:.4f}" for key in labels.CLASS_METRICS)]
         for name, own in result["scores"].items()
     ]
-    counts = zip(result["classes"], result["scores"]["model"]["confusion"], strict=True)
+    counts = zip(result["classes"], result["scores"]["model"]["confusion"])
     confusion = [
         ["Actual \\ predicted", *result["classes"]],
         *([name, *row] for name, row in counts),
@@ -74,12 +74,51 @@ def build(result: dict[str, Any]) -> str:
         for key, title in labels.RESOURCES.items()
     ]
     origin = "{origin}, {engine} engine".format(**result["resources"])
-    places = {"HLS project": "hls_project", "Overlay": "overlay", "Report": "report"}
+    places = {
+        "HLS project": "hls_project",
+        "Overlay": "overlay",
+        "Report": "report",
+        "Bitstream": "bitstream",
+    }
     return "\n\n".join(
         [
             verification(result),
             table([[origin, "Core", "With shell", result["part"]], *rows]),
+            *_implemented(result["vivado"]),
             "\n  ".join(["Not run:", *result["not_run"]]),
-            "\n".join(f"{title + ':':13}{result[key]}" for title, key in places.items()),
+            "\n".join(
+                f"{title + ':':13}{result[key]}" for title, key in places.items() if result[key]
+            ),
         ]
+    )
+
+
+def _implemented(vivado: dict[str, Any] | None) -> list[str]:
+    line = (
+        "Vivado: timing is met at {clock_mhz:g} MHz, with {lut:,.0f} LUTs and {dsp:.0f} DSPs in all"
+    )
+    return [line.format(**vivado)] if vivado else []
+
+
+def speeds(result: dict[str, Any]) -> str:
+    rows = [
+        [
+            on,
+            own["core_latency_cycles"] or "",
+            f"{own['call_latency_us']:,.1f}",
+            f"{own['samples_per_second']:,.0f}",
+            own["origin"],
+        ]
+        for on, own in result["targets"].items()
+    ]
+    heading = ["Target", "Core latency, cycles", "Call latency, us", "Samples a second", "Origin"]
+    return "\n".join([table([heading, *rows]), *(f"Not run: {why}" for why in result["not_run"])])
+
+
+def tools(result: dict[str, Any]) -> str:
+    return "\n".join(
+        f"{name:14}{own['found']}"
+        if own["found"]
+        else f"{name:14}not found; it would add {own['adds']}"
+        for name, own in result.items()
     )

@@ -13,11 +13,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from fpgafc.data.classes import check_trainable
 from fpgafc.models.classifier import fit_classifier
 from fpgafc.models.settings import DsaeSettings
+from fpgafc.runtime.classifier import Classifier, Diagnosis
 from fpgafc.runtime.cpu import CpuEngine
 from fpgafc.runtime.files import PathLike
 from fpgafc.runtime.model import Classes
 from fpgafc.runtime.modelfile import save_model
-from fpgafc.runtime.predictor import Classifier, Diagnosis
 
 
 class DSAEClassifier(ClassifierMixin, BaseEstimator):

@@ -79,7 +79,7 @@ def linear_forecasts(series: Series) -> tuple[np.ndarray, np.ndarray]:
     weights, errors = fit_ridge(_lagged(series, rows), series.changes[rows])
     fits.append((_apply_lagged(series, weights), errors))
     helped = clear_gain(fits[1][1], fits[0][1], series.task.horizon_steps) > 0
-    shares = np.where(helped, [[0], [1 / 2], [1 / 2]], 1 / 3)
+    shares = np.where(helped, np.array([[0], [1 / 2], [1 / 2]]), 1 / 3)
     forecasts, sampled = (
         np.einsum("fsh,fh->sh", stack, shares) for stack in zip(*fits, strict=True)
     )

@@ -6,8 +6,16 @@ import numpy as np
 
 from fpgafc.runtime.graph import Node, StepGraph
 
+_MACROS = """
+#define EACH(i, n) for (int i = 0; i < (n); i++)
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
+#define FAST __attribute__((flatten, target_clones("avx2", "default")))
+#else
+#define FAST
+#endif
+"""
 _RUN = """
-void run(int count, const int32_t *x, const int32_t *streams, const uint8_t *fresh,
+FAST void run(int count, const int32_t *x, const int32_t *streams, const uint8_t *fresh,
          code *states, int64_t *y) {
   for (int row = 0; row < count; row++, x += INPUTS, y += OUTPUTS) {
     code *state = states + streams[row] * STATE;
@@ -48,7 +56,7 @@ def graph_in_c(graph: StepGraph) -> str:
             "#include <stdint.h>\n#include <string.h>",
             f"typedef {np.dtype(code_type(graph)).name}_t code;",
             f"enum {{ INPUTS = {graph.x.size}, OUTPUTS = {graph.y.size}, STATE = {offsets[-1]} }};",
-            "#define EACH(i, n) for (int i = 0; i < (n); i++)",
+            _MACROS,
             "static inline code most(code a, code b) { return a > b ? a : b; }",
             "static inline code least(code a, code b) { return a < b ? a : b; }",
             "static inline void step(const int32_t *x, code *state, int64_t *y) {",

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import logging
 import threading
 from contextlib import contextmanager
-from typing import Iterator
+from typing import Callable, Iterator
 
 import numpy as np
 
@@ -16,6 +17,8 @@ from fpgafc.runtime.graph import StepGraph
 from fpgafc.runtime.registers import SHELL_IDENTITY, Shell, ShellStatus
 from fpgafc.runtime.wire import WireFormat
 
+logger = logging.getLogger(__name__)
+
 
 class Driver(Engine):
     """Runs a graph on the `device` that holds it, and closes the device when it is closed.
@@ -23,7 +26,7 @@ class Driver(Engine):
     A batch of any size is sent in transfers of at most `transfer_bytes` each way.
     """
 
-    def __init__(self, graph: StepGraph, device: Device, *, transfer_bytes: int = 1 << 20) -> None:
+    def __init__(self, graph: StepGraph, device: Device, *, transfer_bytes: int = 1 << 17) -> None:
         super().__init__(graph)
         self._device, self._wire = device, WireFormat(graph)
         self._check_identity()
@@ -31,7 +34,7 @@ class Driver(Engine):
         self._transfer_rows = max(transfer_bytes // (8 * max(beats)), 1)
         self._link = DmaLink(device, *(self._transfer_rows * count for count in beats))
         self._lock = threading.Lock()
-        self._closed = False
+        self._interrupted, self._results_due = False, 0
         self._lost_streams: set[int] = set()
         self._used_streams: set[int] = set()
         self._reset()
@@ -50,30 +53,67 @@ class Driver(Engine):
 
     def close(self) -> None:
         with self._lock:
-            if not self._closed:
-                self._closed = True
-                self._link.close()
-                self._device.close()
+            self._link.close()
+
+    def transfer(
+        self,
+        count: int,
+        pack: Callable[[slice], np.ndarray],
+        unpack: Callable[[slice, np.ndarray], None],
+    ) -> None:
+        """Send `count` samples as `pack` gives their beats, and hand `unpack` the results' beats.
+
+        While one chunk is in the FPGA, the next is packed and the one before is unpacked.
+        """
+        size = self._transfer_rows
+        chunks = [slice(start, min(start + size, count)) for start in range(0, count, size)]
+        if not chunks:
+            return
+        with self._session():
+            packed, answered = pack(chunks[0]), None
+            self._interrupted = True
+            try:
+                for chunk, following in zip(chunks, [*chunks[1:], None]):
+                    rows = len(packed)
+                    self._link.send(packed, rows * self._wire.y.beats)
+                    self._results_due = (self._results_due + rows) % (1 << 32)
+                    if following:
+                        packed = pack(following)
+                    if answered:
+                        unpack(*answered)
+                    beats = self._link.receive(rows * self._wire.y.beats, self._outstanding)
+                    answered = chunk, beats.reshape(rows, -1)
+            except BaseException as error:  # Ctrl-C too
+                self._link.reset()
+                if not isinstance(error, DeviceError):
+                    logger.warning("A transfer was interrupted; the DMA is stopped")
+                raise
+            self._interrupted = False
+        if answered:
+            unpack(*answered)
 
     def _run(self, codes: np.ndarray, streams: np.ndarray, fresh: np.ndarray) -> np.ndarray:
         y = np.empty((len(codes), self.graph.y.size), np.int64)
-        with self._session():
-            if self.graph.states:
+
+        def pack(rows: slice) -> np.ndarray:
+            if not self.graph.states:
+                return self._wire.sample.pack(codes[rows])
+            if not rows.start:  # the device is held from here on
                 named, first_rows = np.unique(streams, return_index=True)
                 self._refuse_lost(named[~fresh[first_rows]].tolist())
                 self._keep(named.tolist())
-                codes = np.column_stack([codes, streams, fresh])
-            self._interrupted = True
-            for start in range(0, len(codes), self._transfer_rows):
-                chunk = codes[start : start + self._transfer_rows]
-                beats = self._link.exchange(
-                    self._wire.sample.pack(chunk),
-                    len(chunk) * self._wire.y.beats,
-                    lambda: self._read(Shell.RESULTS),
-                )
-                y[start : start + len(chunk)] = self._wire.y.unpack(beats.reshape(len(chunk), -1))
-            self._interrupted = False
+            return self._wire.sample.pack(
+                np.column_stack([codes[rows], streams[rows], fresh[rows]])
+            )
+
+        def unpack(rows: slice, beats: np.ndarray) -> None:
+            y[rows] = self._wire.y.unpack(beats)
+
+        self.transfer(len(codes), pack, unpack)
         return y
+
+    def _outstanding(self) -> int:
+        return (self._results_due - self._read(Shell.RESULTS)) % (1 << 32)
 
     def _read_state(self, stream: int) -> np.ndarray:
         with self._session():
@@ -101,9 +141,11 @@ class Driver(Engine):
     def _session(self) -> Iterator[None]:
         """Hold the device, after clearing up from a call that did not finish."""
         with self._lock:
-            if self._closed:
+            if not self._link.close.alive:
                 raise DeviceError("this accelerator is closed; load it again")
-            if self._interrupted:
+            # A count that is not ours means that someone else has used or reloaded the FPGA.
+            if self._interrupted or self._outstanding():
+                self._check_identity()
                 self._reset()
             yield
 
@@ -113,7 +155,7 @@ class Driver(Engine):
         self._write(Shell.CONTROL, 1)
         wait_until(lambda: not self._read(Shell.STATUS) & ShellStatus.BUSY, "the shell's reset")
         self._link.start()
-        self._interrupted = False
+        self._interrupted, self._results_due = False, 0
 
     def _keep(self, streams: list[int]) -> None:
         self._used_streams.update(streams)
@@ -123,7 +165,8 @@ class Driver(Engine):
         lost = self._lost_streams.intersection(streams)
         if lost:
             raise DeviceError(
-                f"stream {min(lost)} lost its state when a call failed; restore it or reset it"
+                f"stream {min(lost)} lost its state when a call failed or the FPGA was reloaded; "
+                " restore it or reset it"
             )
 
     def _check_identity(self) -> None:

@@ -40,7 +40,8 @@ class Forecast:
     longest_gap_steps: int  # a longer gap is a stop, after which the stream starts afresh
     warm_up_steps: int
     level_steps: list[float]  # the time constant of each feature's level
-    level_starts: list[float | None]  # None: the level starts as the mean of what has come so far
+    usual_values: list[float]  # each feature's median in training
+    drifting: list[bool]  # its level starts as the mean of what has come, not as the usual value
     dense_rows: bool  # a step has several rows, so the target's last value is a signal of its own
     stopped_below: float | None  # a target under this means that the stack is off
     time_column: str
@@ -115,6 +116,15 @@ class FrozenModel:
                 f"this needs a model of {kind.__name__.lower()}, not a {self.kind} one"
             )
         return self.task
+
+    def example_rows(self, count: int) -> np.ndarray:
+        """Made-up rows in physical units, inside the trained range, for trials and timings."""
+        lo, hi = self.graph.x.bounds
+        codes = np.random.default_rng(0).uniform(
+            0.6 * lo + 0.4 * hi, 0.4 * lo + 0.6 * hi, (count, len(lo))
+        )
+        rows = self.scaler.decode(codes)[:, : len(self.features)].astype(np.float64)
+        return rows + (self.task.usual_values if isinstance(self.task, Forecast) else 0)
 
     def known_codes(self) -> np.ndarray:
         return self.scaler.encode(self.known.inputs, self.graph.x)[0]

@@ -51,6 +51,8 @@ def as_hours(rows: Any, hours: Any, time_column: str, count: int) -> list[float 
     times = np.asarray(getattr(hours, "values", hours)).ravel()
     if times.dtype.kind == "m":
         times = times / np.timedelta64(1, "h")
+    elif times.dtype.kind == "U" and not any(times):  # an empty cell of a live row
+        times = np.full(len(times), np.nan)
     elif times.dtype.kind == "M" or (times.size and not _is_number(times[0])):
         try:
             times = (times.astype("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(

@@ -40,7 +40,7 @@ class Sampler:
         cell = math.floor((hours - self.origin_hours) / task.step_hours + 0.5 + 1e-6)
         if self.age < 0 or cell - self.cell > task.longest_gap_steps:
             self.origin_hours, self.cell, self.age, self.rows, cell = hours, -1, -1, 0, 0
-            self.levels = [start or 0.0 for start in task.level_starts]
+            self.levels = list(task.usual_values)
         self.sums = [a + b for a, b in zip(self.sums, values)] if self.rows else list(values)
         self.rows += 1
         if cell <= self.cell:
@@ -54,9 +54,9 @@ class Sampler:
     def _step(self, task: Forecast, measured: float) -> Step:
         self.age += 1
         self.levels = [
-            level + (value - level) / (min(self.age + 1, steps) if start is None else steps)
-            for level, value, steps, start in zip(
-                self.levels, self.held, task.level_steps, task.level_starts
+            level + (value - level) / (min(self.age + 1, steps) if drifting else steps)
+            for level, value, steps, drifting in zip(
+                self.levels, self.held, task.level_steps, task.drifting
             )
         ]
         signals = [value - level for value, level in zip(self.held, [*self.levels, self.levels[0]])]

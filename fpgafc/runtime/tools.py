@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import platform
+import re
 import shutil
 import signal
 import subprocess
@@ -18,6 +19,7 @@ from fpgafc.runtime.files import replacing
 
 DEADLINE_SECONDS = 1800
 _LOG_LINES = 15
+_TELLING = re.compile(r"^(ERROR|FAIL|fpgafc:|%Error)|\b(error|ERROR):")
 
 
 def find_compiler() -> str:
@@ -32,29 +34,36 @@ def find_compiler() -> str:
 
 
 def run(
-    what: str, command: Sequence[str | Path], folder: Path, deadline: float = DEADLINE_SECONDS
+    what: str,
+    command: Sequence[str | Path],
+    folder: Path,
+    deadline: float = DEADLINE_SECONDS,
+    log: Path | None = None,
 ) -> str:
-    """Run a program in `folder` and return what it printed."""
-    with subprocess.Popen(
-        command,
-        cwd=folder,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        errors="replace",
-        start_new_session=True,  # so that its children can be stopped with it
-    ) as process:
-        try:
-            output = process.communicate(timeout=deadline)[0]
-        except subprocess.TimeoutExpired:
-            raise ToolError(f"{what} did not finish in {deadline:g} s") from None
-        finally:
-            if process.poll() is None:
-                os.killpg(process.pid, signal.SIGKILL)
+    """Run a program in `folder` and return what it printed, which `log` gets as it comes."""
+    with log.open("w+b") if log else tempfile.TemporaryFile() as sink:
+        with subprocess.Popen(
+            command,
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            stdout=sink,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,  # so that its children can be stopped with it
+        ) as process:
+            try:
+                process.wait(deadline)
+            except subprocess.TimeoutExpired:
+                raise ToolError(f"{what} did not finish in {deadline:g} s") from None
+            finally:
+                if process.poll() is None:
+                    os.killpg(process.pid, signal.SIGKILL)
+        sink.seek(0)
+        output = sink.read().decode(errors="replace")
     if process.returncode:
         lines = output.splitlines()
-        shown = [line for line in lines if "error" in line.lower()] or lines[-_LOG_LINES:]
-        raise ToolError("\n".join([f"{what} failed:", *shown[:_LOG_LINES]]))
+        shown = [line for line in lines if _TELLING.search(line)] or lines[-_LOG_LINES:]
+        heading = f"{what} failed; the whole log is {log}:" if log else f"{what} failed:"
+        raise ToolError("\n".join([heading, *shown[:_LOG_LINES]]))
     return output
 
 
@@ -63,6 +72,11 @@ def scratch_folder(files: Mapping[str, str] | None = None) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="fpgafc-") as name:
         write_files(Path(name), files or {})
         yield Path(name)
+
+
+def read_files(folder: Path) -> dict[str, str]:
+    paths = filter(Path.is_file, sorted(folder.rglob("*")))
+    return {path.relative_to(folder).as_posix(): path.read_text("utf-8") for path in paths}
 
 
 def write_files(folder: Path, files: Mapping[str, str]) -> None:

@@ -37,6 +37,8 @@ constexpr uint32_t LENGTH_MASK = (1u << 26) - 1;
 constexpr size_t UNARMED_BEATS = 4;  // what an idle receive channel takes before it stalls
 constexpr int LITE_DEADLINE_CYCLES = 64, POLL_CYCLES = 256;
 
+enum Fault { NONE, NO_TLAST, EARLY_TLAST, STALLED_CORE, BAD_ADDRESS };
+
 struct Beat {
   uint64_t data;
   bool last;
@@ -59,6 +61,7 @@ struct Board {
   bool offering = false, stalled = false;
   Beat stalled_beat{};
   double gap_chance = 0, stall_chance = 0;
+  Fault fault = NONE;  // lasts until the DMA is reset
   std::mt19937 random;
   const char *violation = nullptr;
 
@@ -67,7 +70,8 @@ struct Board {
   // The place of a channel's next beat. An address outside the memory halts the channel.
   uint8_t *locate(Channel &channel) {
     uint64_t offset = uint64_t(channel.address) + channel.moved - memory_base;
-    if (channel.address >= memory_base && offset + 8 <= memory_bytes) return memory + offset;
+    bool inside = channel.address >= memory_base && offset + 8 <= memory_bytes;
+    if (inside && fault != BAD_ADDRESS) return memory + offset;
     channel.fail(DECODE_ERROR);
     return nullptr;
   }
@@ -98,13 +102,14 @@ struct Board {
     arrived.pop_front();
     std::memcpy(place, &beat.data, 8);
     receive.moved += 8;
-    if (beat.last) receive.length = receive.moved, receive.finish();
+    if (fault == EARLY_TLAST || (beat.last && fault != NO_TLAST))
+      receive.length = receive.moved, receive.finish();
   }
 
   // Drives this clock's inputs, then looks at the handshakes that its rising edge will complete.
   void before_edge() {
     offer();
-    bool ready = arrived.size() < UNARMED_BEATS && !chance(stall_chance);
+    bool ready = arrived.size() < UNARMED_BEATS && !chance(stall_chance) && fault != STALLED_CORE;
     SET(m_axis, tready, ready);
     PIN(aclk, 0);
     design.settle();
@@ -169,7 +174,7 @@ struct Board {
     switch (offset < 0x30 ? offset : offset - 0x30) {
       case 0x00:
         if (word & RESET) {
-          send = receive = Channel(), offering = false, arrived.clear();
+          send = receive = Channel(), offering = false, arrived.clear(), fault = NONE;
         } else if (!(channel.status & (INTERNAL_ERROR | DECODE_ERROR))) {
           channel.control = word;
           channel.status = word & RUN ? channel.status & ~HALTED : HALTED;
@@ -208,6 +213,8 @@ EXPORT void board_close(Board *board) { delete board; }
 EXPORT void board_disturb(Board *board, double gap_chance, double stall_chance, uint32_t seed) {
   board->gap_chance = gap_chance, board->stall_chance = stall_chance, board->random.seed(seed);
 }
+
+EXPORT void board_inject(Board *board, Fault fault) { board->fault = fault; }
 
 // Returns the first broken rule of the buses, or null.
 EXPORT const char *board_access(Board *board, bool shell, bool write, uint32_t offset,

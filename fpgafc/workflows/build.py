@@ -7,7 +7,7 @@ import logging
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,24 +18,22 @@ from fpgafc.runtime.errors import InputError
 from fpgafc.runtime.files import PathLike, check_output, replacing
 from fpgafc.runtime.model import FrozenModel
 from fpgafc.runtime.modelfile import save_model
+from fpgafc.runtime.overlay import BITSTREAM, OVERLAY_MODEL
 from fpgafc.runtime.tools import find_compiler, scratch_folder, write_files
 from fpgafc.targets.hls.project import BACKENDS, golden_vectors, write_project
 from fpgafc.targets.rtl.core import generate_core
 from fpgafc.targets.shell.verilog import design_files
 from fpgafc.targets.synthesis import BUDGET, ORIGIN, PART, count_resources
 from fpgafc.targets.templates import CORE_MODULE, SHELL_MODULE
-from fpgafc.workflows.load import OVERLAY_MODEL, ModelSource, as_model
+from fpgafc.vivado.scripts import board_clock, write_hls_script, write_vivado_scripts
+from fpgafc.workflows.board_files import write_board_files
+from fpgafc.workflows.load import ModelSource, as_model, name_of
+from fpgafc.workflows.vendor import ALL_STAGES, run_vendor_tools, set_aside_stale_bitstream
 from fpgafc.workflows.verify import Verification, verify
 
 logger = logging.getLogger(__name__)
 
 _CLOCK_RANGE_MHZ = (10, 250)  # what the Zynq's FCLK can give
-_NOT_RUN = (
-    "HLS synthesis and C/RTL co-simulation",
-    "Vivado synthesis, place and route, and timing",
-    "The bitstream",
-    "A real board",
-)
 
 
 @dataclass(frozen=True)
@@ -49,10 +47,12 @@ class Build:
     resources_with_shell: dict[str, Any]
     budget: dict[str, Any]
     fits: bool
-    not_run: list[str]
     hls_project: str
     overlay: str
     report: str
+    not_run: list[str] = field(default_factory=lambda: list(ALL_STAGES))
+    hls: dict[str, Any] | None = None  # the HLS tool's figures for its core
+    vivado: dict[str, Any] | None = None  # Vivado's, for the whole design
     bitstream: str | None = None
 
 
@@ -62,14 +62,18 @@ def build(
     engine: str = "hls",
     clock_mhz: float = 100,
     out: PathLike = ".",
+    vendor_tools: bool = True,
     name: str | None = None,
 ) -> Build:
-    """Write `hls_projects/NAME` and `overlays/NAME` in `out`, but only once they are verified."""
+    """Write `hls_projects/NAME` and `overlays/NAME` in `out`, but only once they are verified.
+
+    Then go on to the bitstream, as far as the tools that are installed allow.
+    """
     if engine not in ("hls", "rtl"):
         raise InputError(f"the engine must be hls or rtl, not {engine!r}")
     if not _CLOCK_RANGE_MHZ[0] <= clock_mhz <= _CLOCK_RANGE_MHZ[1]:
         raise InputError("the clock must be from {} to {} MHz".format(*_CLOCK_RANGE_MHZ))
-    frozen, name = as_model(model), name or _name_of(model)
+    frozen, name = as_model(model), name or name_of(model)
     if Path(name).name != name or name == "..":
         raise InputError(f"{name!r} cannot name a folder")
     project, overlay = Path("hls_projects", name), Path("overlays", name)
@@ -77,9 +81,17 @@ def build(
     for path in (report, project / BACKENDS[0] / "build.tcl"):
         check_output(Path(out) / path)
     find_compiler()
+    clock_mhz = board_clock(clock_mhz)
 
     with scratch_folder() as staging:
         design = _write_sources(frozen, staging / project, staging / overlay, clock_mhz)
+        digests = {
+            backend: write_hls_script(frozen.graph, staging / project / backend, backend, clock_mhz)
+            for backend in BACKENDS
+        }
+        digests["overlay"] = write_vivado_scripts(
+            frozen.graph, staging / overlay, engine, clock_mhz, digests
+        )
         verification = verify(frozen, hls_project=staging / project, design=design)
         logger.info("Counting resources with Yosys")
         core_file = {f"{CORE_MODULE}.v": design[f"{CORE_MODULE}.v"]}
@@ -97,31 +109,26 @@ def build(
             resources_with_shell=total | origin,
             budget=asdict(BUDGET),
             fits=all(total[kind] <= limit for kind, limit in asdict(BUDGET).items()),
-            not_run=list(_NOT_RUN),
             hls_project=str(Path(out) / project),
             overlay=str(Path(out) / overlay),
             report=str(Path(out) / report),
         )
-        # The folder travels, so it holds no path of this machine.
-        facts = {
-            k: v for k, v in asdict(result).items() if k not in ("hls_project", "overlay", "report")
-        }
-        pages = {
-            "build.json": json.dumps(facts, indent=1),
-            report.name: render_report(frozen, facts),
-        }
-        write_files(staging / overlay, pages)
+        _write_report(frozen, result, staging / overlay)
+        set_aside_stale_bitstream(Path(out) / overlay, digests["overlay"])
         _publish(staging, Path(out))
+    folders = Path(out) / project, Path(out) / overlay
+    vendor = run_vendor_tools(frozen, *folders, engine, digests, vendor_tools)
+    if vendor.hls or vendor.vivado:
+        result = replace(result, **asdict(vendor))
+        if vendor.vivado:
+            bitstream = str(Path(out) / overlay / BITSTREAM)
+            result = replace(result, bitstream=bitstream, clock_mhz=vendor.vivado["clock_mhz"])
+        with scratch_folder() as staging:
+            _write_report(frozen, result, staging / overlay)
+            _publish(staging, Path(out))
     if not result.fits:
         logger.warning("This design does not fit the %s: train it with fewer units or bits", PART)
     return result
-
-
-def _name_of(model: ModelSource) -> str:
-    if isinstance(model, FrozenModel):
-        return model.kind
-    path = Path(model).absolute()
-    return path.name if path.is_dir() else path.stem
 
 
 def _write_sources(
@@ -136,12 +143,22 @@ def _write_sources(
     design = design_files(model.graph, generate_core(model.graph).verilog)
     write_files(overlay / "rtl", design)
     save_model(model, overlay / OVERLAY_MODEL)
+    write_board_files(model, overlay)
     return design
+
+
+def _write_report(model: FrozenModel, result: Build, overlay: Path) -> None:
+    # The folder travels, so it holds no path of this machine.
+    paths = ("hls_project", "overlay", "report", "bitstream")
+    facts = {key: value for key, value in asdict(result).items() if key not in paths}
+    pages = {"build.json": json.dumps(facts, indent=1), "report.html": render_report(model, facts)}
+    write_files(overlay, pages)
 
 
 def _publish(staging: Path, out: Path) -> None:
     """File by file, so that the user's own files stay. All are copied before any is replaced."""
     with ExitStack() as pending:
         for source in filter(Path.is_file, sorted(staging.rglob("*"))):
-            scratch = pending.enter_context(replacing(out / source.relative_to(staging)))
-            shutil.copyfile(source, scratch)
+            place = out / source.relative_to(staging)
+            if not (source.suffix == ".ipynb" and place.exists()):  # the user may have edited it
+                shutil.copyfile(source, pending.enter_context(replacing(place)))

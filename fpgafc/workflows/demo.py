@@ -22,4 +22,6 @@ def demo(out: PathLike = "fpgafc-demo") -> tuple[FrozenModel, Build]:
     log, file = Path(out, "simulated_bench.csv"), Path(out, "demo.fpgafc")
     logger.info("Simulating a test bench")
     write_csv(simulate_bench(), log)
-    return train("dsae", log, target=HFR, bins=BINS, out=file), build(file, out=out)
+    return train("dsae", log, target=HFR, bins=BINS, out=file), build(
+        file, out=out, vendor_tools=False
+    )

@@ -5,19 +5,18 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any, Union
 
+from fpgafc.runtime.classifier import Classifier
 from fpgafc.runtime.compiled import processor_engine
 from fpgafc.runtime.driver import Driver
 from fpgafc.runtime.engine import Engine
-from fpgafc.runtime.errors import DeviceError, InputError
+from fpgafc.runtime.errors import InputError
 from fpgafc.runtime.files import PathLike
 from fpgafc.runtime.forecaster import Forecaster
 from fpgafc.runtime.graph import StepGraph
 from fpgafc.runtime.imported import ImportedModel
 from fpgafc.runtime.model import Classes, Forecast, FrozenModel, Outputs
 from fpgafc.runtime.modelfile import read_model
-from fpgafc.runtime.predictor import Classifier
-
-OVERLAY_MODEL = "model.fpgafc"
+from fpgafc.runtime.overlay import OVERLAY_MODEL, RECORD, on_board, open_overlay
 
 _PREDICTORS = {Classes: Classifier, Forecast: Forecaster, Outputs: ImportedModel}
 
@@ -30,10 +29,25 @@ def load(source: ModelSource, on: str | None = None) -> Any:
     A file runs on the CPU and a folder on the FPGA, unless `on` says otherwise. The result is a
     `Classifier`, a `Forecaster` or an `ImportedModel`.
     """
-    is_folder = not isinstance(source, FrozenModel) and Path(source).is_dir()
+    folder = None if isinstance(source, FrozenModel) or not Path(source).is_dir() else Path(source)
     model = as_model(source)
-    predictor = _PREDICTORS[type(model.task)]
-    return predictor(model, open_engine(model.graph, on or ("fpga" if is_folder else "cpu")))
+    on = on or ("fpga" if folder else "cpu")
+    engine = open_overlay(folder, model) if on == "fpga" else _open_engine(model.graph, on)
+    return _PREDICTORS[type(model.task)](model, engine)
+
+
+def best_target(folder: PathLike) -> str:
+    """For notebooks: "fpga" on a board, "cpu" if it has no bitstream, and on a PC "rtl"."""
+    if not on_board():
+        return "rtl"
+    return "fpga" if (Path(folder) / RECORD).exists() else "cpu"
+
+
+def name_of(model: ModelSource) -> str:
+    if isinstance(model, FrozenModel):
+        return model.kind
+    path = Path(model).resolve()
+    return path.name if path.is_dir() else path.stem
 
 
 def as_model(source: ModelSource) -> FrozenModel:
@@ -42,7 +56,7 @@ def as_model(source: ModelSource) -> FrozenModel:
     return read_model(Path(source) / OVERLAY_MODEL if Path(source).is_dir() else source)
 
 
-def open_engine(graph: StepGraph, on: str) -> Engine:
+def _open_engine(graph: StepGraph, on: str) -> Engine:
     if on == "cpu":
         return processor_engine(graph)
     if on == "hls":
@@ -53,10 +67,4 @@ def open_engine(graph: StepGraph, on: str) -> Engine:
         from fpgafc.sim.board import VirtualBoard
 
         return Driver(graph, VirtualBoard.for_graph(graph))
-    if on == "fpga":
-        raise DeviceError(
-            "there is no bitstream for this model: making one takes Vivado, which this release "
-            'does not run. Use on="cpu" (--on cpu) for the same bits on the processor, or '
-            'on="rtl" for the simulated FPGA'
-        )
     raise InputError(f"the target must be cpu, hls, rtl or fpga, not {on!r}")

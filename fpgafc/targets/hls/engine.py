@@ -10,7 +10,7 @@ import numpy as np
 
 from fpgafc.runtime.engine import SoftwareEngine
 from fpgafc.runtime.graph import StepGraph
-from fpgafc.runtime.tools import built, find_compiler, run, scratch_folder
+from fpgafc.runtime.tools import built, find_compiler, read_files, run, scratch_folder
 from fpgafc.runtime.wire import WireFormat
 from fpgafc.targets.hls.project import write_project
 
@@ -40,11 +40,8 @@ class HlsEngine(SoftwareEngine):
 
 
 def _compile(project: Path, compiler: str) -> Path:
-    sources = {
-        path.relative_to(project).as_posix(): path.read_text(encoding="utf-8")
-        for path in [project / "bridge.cpp", *(project / "firmware").rglob("*")]
-        if path.is_file()
-    }
+    sources = {f"firmware/{name}": text for name, text in read_files(project / "firmware").items()}
+    sources["bridge.cpp"] = (project / "bridge.cpp").read_text()
     command = [compiler, *COMPILER_FLAGS, "-fPIC", "-fvisibility=hidden", "-shared", "bridge.cpp"]
     command += ["-o", "hls.so"]
     recipe = f"{command} {version('hls4ml')}"

@@ -14,7 +14,6 @@ from fpgafc.runtime.graph import StepGraph
 from fpgafc.runtime.tools import write_files
 from fpgafc.runtime.wire import Layout, WireFormat
 from fpgafc.targets.hls.convert import NETWORK, write_network
-from fpgafc.targets.synthesis import PART
 from fpgafc.targets.templates import CORE_MODULE, render
 
 BACKENDS = ("vitis", "vivado")
@@ -26,8 +25,7 @@ _REPLACED = ("build_prj.tcl", "build_opt.tcl", "project.tcl", "vivado_synth.tcl"
 
 def write_project(graph: StepGraph, folder: Path, backend: str, clock_mhz: float = 100) -> None:
     wire = WireFormat(graph)
-    widest = max(wire.core_in_port_bits, wire.core_out_port_bits)
-    if widest > MAX_PORT_BITS:
+    if (widest := integer_bits(graph)) > MAX_PORT_BITS:
         raise InputError(
             f"a sample and its state take {widest} bits, and an HLS port has at most "
             f"{MAX_PORT_BITS}; use fewer signals, units or bits"
@@ -45,15 +43,20 @@ def write_project(graph: StepGraph, folder: Path, backend: str, clock_mhz: float
             port = {"side": side, "name": f"{side}_{index}", "type": types[len(ports)]}
             ports.append({**port, "node": node, "fields": list(islice(fields, node.size))})
     values = {"wire": wire, "ports": ports, "backend": backend, "network": NETWORK}
-    values |= {"part": PART, "period_ns": round(1000 / clock_mhz, 3), "widest": max(widest, 1024)}
+    values["widest"] = widest
     names = {
         "core.h": f"firmware/{CORE_MODULE}.h",
         "core.cpp": f"firmware/{CORE_MODULE}.cpp",
         "testbench.cpp": "testbench.cpp",
         "bridge.cpp": "bridge.cpp",
-        "build.tcl": "build.tcl",
     }
     write_files(folder, {n: render(f"targets/hls/{t}.j2", **values) for t, n in names.items()})
+
+
+def integer_bits(graph: StepGraph) -> int:
+    """The AP_INT_MAX_W that the core's ports need; 1024 is the tools' own."""
+    wire = WireFormat(graph)
+    return max(wire.core_in_port_bits, wire.core_out_port_bits, 1024)
 
 
 def golden_vectors(graph: StepGraph, x: np.ndarray, y: np.ndarray) -> dict[str, str]:

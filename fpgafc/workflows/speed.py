@@ -1,0 +1,58 @@
+"""`speed`: latency and throughput on this machine, through the call that a user makes."""
+
+from __future__ import annotations
+
+import platform
+import statistics
+import time
+from typing import Any, Callable, Sequence
+
+from fpgafc.runtime.driver import Driver
+from fpgafc.runtime.errors import DeviceError
+from fpgafc.runtime.forecaster import Forecaster
+from fpgafc.runtime.overlay import on_board
+from fpgafc.workflows.load import ModelSource, load
+
+_SECONDS_EACH = 0.3
+
+
+def speed(model: ModelSource, *, on: Sequence[str] | str | None = None) -> dict[str, Any]:
+    """By default for "cpu", and for "fpga" where it can be loaded."""
+    result: dict[str, Any] = {"targets": {}, "not_run": []}
+    for target in [on] if isinstance(on, str) else on or ("fpga", "cpu"):
+        try:
+            predictor = load(model, target)
+        except DeviceError as error:
+            if on:
+                raise
+            result["not_run"].append(f"{target}: {error}")
+            continue
+        with predictor:
+            result["targets"][target] = _measure(predictor, target)
+    return result
+
+
+def _measure(predictor: Any, target: str) -> dict[str, Any]:
+    streaming = isinstance(predictor, Forecaster)
+    call = predictor.push if streaming else predictor.predict
+    rows = predictor.model.example_rows(2_000 if predictor.model.graph.states else 100_000)
+    row, engine = rows[0], predictor.engine
+    machine = "board" if on_board() else f"this {platform.machine()} computer"
+    return {
+        "call_latency_us": 1e6 * _median_seconds(lambda: call(row)),
+        "samples_per_second": len(rows) / _median_seconds(lambda: call(rows)),
+        "batch_rows": len(rows),
+        "core_latency_cycles": engine.latency_cycles if isinstance(engine, Driver) else None,
+        "origin": f"simulation on {machine}" if target in ("rtl", "hls") else machine,
+    }
+
+
+def _median_seconds(action: Callable[[], object]) -> float:
+    action()
+    timings: list[float] = []
+    end = time.perf_counter() + _SECONDS_EACH
+    while len(timings) < 3 or time.perf_counter() < end:
+        start = time.perf_counter()
+        action()
+        timings.append(time.perf_counter() - start)
+    return statistics.median(timings)

@@ -120,8 +120,12 @@ def test_a_new_stack_beats_ridge_and_stays_sound_for_100_000_steps(model):
     scores = fpgafc.evaluate(model, run)["scores"]
     assert np.mean(np.divide(scores["model"]["rmse"], scores["ridge"]["rmse"])) < 0.8
     assert all(0.85 < share < 0.95 for share in scores["model"]["coverage"])
-    errors = (fpgafc.predict(model, run)["forecast_1h"].shift(10) - run["Utot (V)"]) ** 2
-    assert errors[-20_000:].mean() ** 0.5 < 1.25 * errors[:20_000].mean() ** 0.5
+    # At the end of the long stream it does as well as a stream that is still young.
+    old, young = (
+        (fpgafc.predict(model, rows)["forecast_1h"].shift(10) - rows["Utot (V)"]).iloc[-4000:].std()
+        for rows in (run, run[-6000:])
+    )
+    assert old == pytest.approx(young, rel=0.05)
 
 
 def test_a_step_is_the_mean_of_its_rows_and_a_gap_is_held(model):

@@ -61,7 +61,9 @@ def test_the_kl_penalty_and_pruning_do_their_jobs():
 
         x = bench.iloc[:, 1:11].apply(lambda v: (v - v.mean()) / v.std()).to_numpy("f")
         classes = np.digitize(bench["HFR (mOhm)"], [89, 91])
-        trainer = DsaeTrainer(DsaeSettings(**QUICK, **settings), x, classes, lambda *_: None)
+        trainer = DsaeTrainer(
+            DsaeSettings(hidden=(8,), epochs=15, **settings), x, classes, lambda *_: None
+        )
         return np.tanh(trainer.train_float()(x)[1]).mean()
 
     assert mean_activation(kl_weight=0) > 0.15

@@ -108,7 +108,7 @@ def _operation(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The current and the coolant's temperature."""
     if not dynamic:
-        return np.full(rows, _RATED_AMPS), _RATED_CELSIUS + wander(rng, rows, 0.3, 5 / step_hours)
+        return np.full(rows, _RATED_AMPS), _RATED_CELSIUS + wander(rng, rows, 0.1, 5 / step_hours)
     # A duty cycle of 3 h, whose depth wanders so that it never quite repeats.
     depth = 22 * np.exp(wander(rng, rows, 0.15, 20 / step_hours))
     swing = depth * np.sin(2 * np.pi * np.arange(rows) * step_hours / 3)

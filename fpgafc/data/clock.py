@@ -46,15 +46,24 @@ def parse_timestamps(cells: pd.Series, column: str) -> np.ndarray:
 def _formats(cell: str) -> list[str]:
     if re.match(r"\d{4}[-/.]?\d\d?[-/.]?\d", cell):
         return ["ISO8601"]
-    short_year = re.match(r"\d\d?([-/.])\d\d?\1(\d\d)(?!\d)", cell)
-    if short_year:  # pandas guesses only from four digits
-        cell = f"{cell[: short_year.start(2)]}20{cell[short_year.start(2) :]}"
-    dotted = re.match(r"\d\d?\.\d\d?\.", cell)  # nobody puts the month first with dots
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        guesses = [guess_datetime_format(cell, dayfirst=day) for day in (True, bool(dotted))]
-    formats = [guess.replace("%Y", "%y") if short_year else guess for guess in guesses if guess]
-    return list(dict.fromkeys(formats))
+    clock = re.search(r"[ ,T]+\d\d?:\d\d(:\d\d)?([.,]\d+)?( ?[AP]M)?$", cell, re.IGNORECASE)
+    date = re.fullmatch(
+        r"\d\d?([-/.])\d\d?\1(\d{4}|\d\d)", cell[: clock.start()] if clock else cell
+    )
+    if not date:  # such as 31 Jan 2024
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return list(filter(None, [guess_datetime_format(cell)]))
+    time = ""
+    if clock:
+        seconds, fraction, noon = clock.groups(default="")
+        time = re.split(r"\d", clock[0])[0] + ("%I:%M" if noon else "%H:%M") + ":%S" * bool(seconds)
+        time += (fraction and f"{fraction[0]}%f") + (noon and f"{noon[:-2]}%p")
+    mark, year = date[1], "%Y" if len(date[2]) == 4 else "%y"
+    orders = [("%d", "%m")] + [("%m", "%d")] * (
+        mark != "."
+    )  # no one puts the month first with dots
+    return [mark.join([*order, year]) + time for order in orders]
 
 
 def _hours(stamps: pd.Series) -> np.ndarray:

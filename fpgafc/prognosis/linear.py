@@ -17,7 +17,7 @@ _SPANS = (2, 4, 8, 16, 32, 64)
 _EWMA_RATES = (1, 0.7, 0.5, 0.3, 0.2, 0.1, 0.05, 0.02)
 _PENALTIES = 10.0 ** np.arange(-6, 2.1, 0.5)
 _FOLDS, _MOST_FIT_STEPS = 5, 20_000
-_MOST_INPUTS, _WORTHWHILE_GAIN = 4, 0.03
+_MOST_INPUTS, _MOST_CHOICE_STEPS, _WORTHWHILE_GAIN = 4, 10_000, 0.03
 _LUCK = 0.005  # the chance of taking noise for a gain
 
 
@@ -107,16 +107,17 @@ def smoothed_design(signals: np.ndarray) -> np.ndarray:
 def choose_signals(series: Series) -> list[int]:
     """The target, and the other signals that clearly lower the cross-validated error, best first.
 
-    Each is tried with its square and its product with the target, so that a bend counts too.
+    Each set is tried with random bends of it, so that a signal which acts nonlinearly counts too.
     """
-    signals = series.signals[:_MOST_FIT_STEPS]
-    signals = (signals / (signals.std(axis=0) + 1e-30)).clip(-6, 6)
-    changes = series.changes[:_MOST_FIT_STEPS]
+    series = series.head(_MOST_CHOICE_STEPS)
+    signals = (series.signals / (series.signals.std(axis=0) + 1e-30)).clip(-6, 6)
 
     def error_with(columns: list[int]) -> np.ndarray:
-        own = signals[:, columns]
-        bends = np.hstack([own[:, 1:] ** 2, own[:, 1:] * own[:, :1]])
-        return fit_ridge(smoothed_design(np.hstack([own, bends - bends.mean(axis=0)])), changes)[1]
+        design = smoothed_design(signals[:, columns])
+        recent, rng = design[:, : 4 * len(columns)], np.random.default_rng(0)
+        mixed = recent @ rng.normal(size=(recent.shape[1], min(len(design) // 40, 96)))
+        bends = np.tanh(mixed / (mixed.std(axis=0) + 1e-30) + rng.normal(size=mixed.shape[1]))
+        return fit_ridge(np.hstack([design, bends]), series.changes)[1]
 
     chosen, best = [0], error_with([0])
     others = list(range(1, len(series.task.level_steps)))

@@ -1,0 +1,72 @@
+"""Instructions on an emulated Cortex-A9, for the reference classifier. They are not cycles."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+from common import show
+
+import fpgafc
+from fpgafc.runtime.tools import scratch_folder
+from fpgafc.workflows.board_files import write_board_files
+
+HERE = Path(__file__).resolve().parent
+sys.path.append(str(HERE.parent / "tests"))
+from environments import arm_python  # noqa: E402
+
+MODEL = HERE.parent / "overlays" / "dsae.fpgafc"
+SETUP = f"""
+import sys; sys.path.append("fpgafc.pyz")
+import numpy as np, fpgafc
+from fpgafc.runtime.codec import Codec
+classifier = fpgafc.load({str(MODEL)!r})
+model, codec = classifier.model, Codec(classifier.model)
+doubles = model.example_rows(2000)
+singles, row = doubles.astype("f"), doubles[0]
+beats, best, scores = codec.pack(singles)[0], np.empty(2000, "i"), np.empty((2000, 3))
+offset, gain = model.scaler.offset, model.scaler.gain
+dense = [node.attrs for node in model.graph.nodes if node.op == "dense"]
+(w0, b0), (w1, b1), (w2, b2) = [(a["weights"].astype("f"), a["bias"].astype("f")) for a in dense]
+def plain(x):
+    x = np.maximum((x - offset) * gain @ w0 + b0, 0)
+    return (np.maximum(x @ w1 + b1, 0) @ w2 + b2).argmax()
+single = singles[0]
+"""
+# Each is (the statement, the samples in it, how often to run it).
+CASES = {
+    "scale and pack, float32": ("codec.pack(singles)", 2000, 50),
+    "scale and pack, float64": ("codec.pack(doubles)", 2000, 50),
+    "unpack and pick the class": ("codec._call('unpack', beats, best, scores)", 2000, 50),
+    "predict on cpu, a batch": ("classifier.predict(singles)", 2000, 10),
+    "predict on cpu, one row": ("classifier.predict(row)", 1, 2000),
+    "plain float32 numpy, one row": ("plain(single)", 1, 2000),
+}
+
+if __name__ == "__main__":
+    with scratch_folder() as folder:
+        write_board_files(fpgafc.read_model(MODEL), folder)
+        plugin = folder / "count.so"
+        build = [
+            "gcc",
+            "-O2",
+            "-w",
+            "-shared",
+            "-fPIC",
+            HERE / "count_instructions.c",
+            "-o",
+            plugin,
+        ]
+        subprocess.run(build, check=True)
+        command, environment = arm_python("-plugin", plugin)
+        environment |= {"PYTHONHASHSEED": "0"}
+
+        def count(statement, repeats):
+            code = f"{SETUP}\nfor _ in range({repeats}): {statement}"
+            printed = subprocess.check_output([*command, "-c", code], cwd=folder, env=environment)
+            return int(printed.split()[-1])
+
+        count("pass", 0)  # compiles the C, and Python's byte code
+        idle, rows = count("pass", 0), [["", "instructions a sample"]]
+        for name, (statement, samples, repeats) in CASES.items():
+            rows.append([name, round((count(statement, repeats) - idle) / (samples * repeats))])
+    show("qemu-arm -cpu cortex-a9, Debian's armhf Python and numpy", rows)

@@ -14,7 +14,7 @@ def ecp5_mhz(files, top, seed=1):
     with scratch_folder(files) as folder:
         run_yosys(f"read_verilog {' '.join(files)}; synth_ecp5 -top {top} -json net.json", folder)
         options = (
-            f"--85k --speed 8 --package CABGA756 --lpf-allow-unconstrained --seed {seed} --freq 150"
+            f"--85k --speed 8 --package CABGA756 --lpf-allow-unconstrained --seed {seed} --freq 125"
         )
         options += " --timing-allow-fail --json net.json --report report.json"
         run("nextpnr", [sys.executable, "-c", NEXTPNR, *options.split()], folder)

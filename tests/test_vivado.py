@@ -1,6 +1,7 @@
 """The Tcl scripts under tclsh against stand-ins, and the parsers on real reports."""
 
 import re
+import shutil
 import subprocess
 from dataclasses import replace
 from pathlib import Path
@@ -93,12 +94,12 @@ def test_the_folders_build_by_themselves_elsewhere(vendor, dsae, out, tmp_path):
     assert fpgafc.build(dsae, out=moved, vendor_tools=False).bitstream
 
     rtl = moved / "overlays/dsae/rtl"
-    if subprocess.run(["which", "iverilog"], capture_output=True).returncode == 0:
+    if shutil.which("iverilog"):
         command = [
             "iverilog",
             "-g2005",
             "-o",
-            "/dev/null",
+            tmp_path / "compiled",
             "-s",
             "fpgafc_accelerator",
             *read_files(rtl),

@@ -29,7 +29,7 @@ AXI_LITE = wiring.Signature(
         "rready": Out(1),
     }
 )
-_READ_CLOCKS = 4  # enough for a word to come out of the state RAM
+_READ_CLOCKS = 8  # enough for a word to come out of the state RAM
 
 
 class LiteSlave(wiring.Component):

@@ -21,7 +21,7 @@ HOST_PORT = wiring.Signature(
         "write": Out(1),
         "clear": Out(1),  # with `write`: every word of the stream, and its in-flight mark
         "write_data": Out(WORD_BITS),
-        "read_data": In(WORD_BITS),  # two clocks after `read` rises
+        "read_data": In(WORD_BITS),  # three clocks after `read` rises
     }
 )
 
@@ -65,7 +65,13 @@ class StateStore(wiring.Component):
             ]
             words.append(read.data)
         m.d.comb += self.state.eq(Cat(words))
-        m.d.sync += host.read_data.eq(self.state.word_select(host.word, WORD_BITS))
+        # A word is picked in two clocks, since block RAM answers late in its own.
+        fours = [Signal(WORD_BITS, reset_less=True) for _ in words[::4]]
+        for index, four in enumerate(fours):
+            m.d.sync += four.eq(
+                Cat(words[4 * index : 4 * index + 4]).word_select(host.word[:2], WORD_BITS)
+            )
+        m.d.sync += host.read_data.eq(Cat(fours).word_select(host.word[2:], WORD_BITS))
 
         # A stream is in flight while its two marks differ. Each has one writer, so each is LUT RAM.
         m.submodules.fetched = fetched = Memory(shape=1, depth=MAX_STREAMS, init=[])

@@ -17,31 +17,19 @@ static inline uint32_t bits_of(float value) { uint32_t b; memcpy(&b, &value, 4);
 
 #define UNROLLED _Pragma("GCC unroll 256")
 
-// Each code less its lowest, right only if the result is 0: no signal is missing or saturates.
-#if defined(__ARM_NEON) && SIGNALS >= 4
+#if defined(__arm__) && defined(__ARM_NEON)
 #include <arm_neon.h>
-static inline uint32_t raise_row(const float *values, uint32_t *raised) {
-  uint32x4_t outside = vdupq_n_u32(0);
-  UNROLLED EACH(k, (INPUTS + 3) / 4) {
-    int i = 4 * k + 4 > INPUTS ? INPUTS - 4 : 4 * k;  // the last four overlap those before
-    float32x4_t centred = vsubq_f32(vld1q_f32(values + i), vld1q_f32(OFFSET + i));
-    float32x4_t sum = vaddq_f32(vmulq_f32(centred, vld1q_f32(GAIN + i)), vld1q_f32(RAISE + i));
-    uint32x4_t codes = veorq_u32(vreinterpretq_u32_f32(sum), vdupq_n_u32(ROUNDER_BITS));
-    vst1q_u32(raised + i, codes);
-    outside = vorrq_u32(outside, vandq_u32(codes, vld1q_u32(BEYOND + i)));
-  }
-  uint32x2_t halves = vorr_u32(vget_low_u32(outside), vget_high_u32(outside));
-  return vget_lane_u32(vpmax_u32(halves, halves), 0);
+#define NOT_VECTORISED __attribute__((flatten, optimize("no-tree-vectorize", "fp-contract=off")))
+#define four_float vld1q_f32
+static inline float32x4_t four_double(const double *values) {
+  register float32x4_t four __asm__("q1");  // gcc would put the lanes together in memory
+  __asm__("vldmia %1, {d4-d7}\\n vcvt.f32.f64 s4, d4\\n vcvt.f32.f64 s5, d5\\n"
+          "vcvt.f32.f64 s6, d6\\n vcvt.f32.f64 s7, d7"
+          : "=w"(four) : "r"(values), "m"(*(const double(*)[4])values) : "d4", "d5", "d6", "d7");
+  return four;
 }
 #else
-static inline uint32_t raise_row(const float *values, uint32_t *raised) {
-  uint32_t outside = 0;
-  EACH(i, INPUTS) {
-    raised[i] = bits_of((values[i] - OFFSET[i]) * GAIN[i] + RAISE[i]) ^ ROUNDER_BITS;
-    outside |= raised[i] & BEYOND[i];
-  }
-  return outside;
-}
+#define NOT_VECTORISED
 #endif
 
 static inline int decide(const int64_t *y, double *scores) {
@@ -72,24 +60,46 @@ static inline int encode_REAL(const REAL *values, int32_t *x) {
   return flags;
 }
 
-static __attribute__((noinline)) int pack_any_REAL(const REAL *values, uint32_t *words) {
-  int32_t x[INPUTS];
-  int flags = encode_REAL(values, x);
-  uint32_t raised[INPUTS];
-  EACH(i, INPUTS) raised[i] = x[i] - (int32_t)LO[i];
-  pack_row(raised, words);
-  return flags;
+// Each code less its lowest, right only if the result is 0: no signal is missing or saturates.
+#if defined(four_float) && SIGNALS >= 4
+static inline uint32_t raise_REAL(const REAL *values, uint32_t *raised) {
+  uint32x4_t outside = vdupq_n_u32(0);
+  UNROLLED EACH(k, (INPUTS + 3) / 4) {
+    int i = 4 * k + 4 > INPUTS ? INPUTS - 4 : 4 * k;  // the last four overlap those before
+    float32x4_t centred = vsubq_f32(four_REAL(values + i), vld1q_f32(OFFSET + i));
+    float32x4_t sum = vaddq_f32(vmulq_f32(centred, vld1q_f32(GAIN + i)), vld1q_f32(RAISE + i));
+    uint32x4_t codes = veorq_u32(vreinterpretq_u32_f32(sum), vdupq_n_u32(ROUNDER_BITS));
+    vst1q_u32(raised + i, codes);
+    outside = vorrq_u32(outside, vandq_u32(codes, vld1q_u32(BEYOND + i)));
+  }
+  uint32x2_t halves = vorr_u32(vget_low_u32(outside), vget_high_u32(outside));
+  return vget_lane_u32(vpmax_u32(halves, halves), 0);
 }
+#else
+static inline uint32_t raise_REAL(const REAL *values, uint32_t *raised) {
+  uint32_t outside = 0;
+  EACH(i, INPUTS) {
+    raised[i] = bits_of(((float)values[i] - OFFSET[i]) * GAIN[i] + RAISE[i]) ^ ROUNDER_BITS;
+    outside |= raised[i] & BEYOND[i];
+  }
+  return outside;
+}
+#endif
 
-void pack_REAL(int count, const REAL *restrict values, uint32_t *restrict words,
-               uint8_t *restrict flags) {
-  for (const uint8_t *end = flags + count; flags < end; values += INPUTS, words += SAMPLE_WORDS) {
-    float singles[INPUTS];
-    uint32_t raised[INPUTS];
-    if (sizeof(REAL) > 4) UNROLLED EACH(i, INPUTS) singles[i] = (float)values[i];
-    uint32_t outside = raise_row(sizeof(REAL) > 4 ? singles : (const float *)values, raised);
-    pack_row(raised, words);
-    *flags++ = __builtin_expect(outside, 0) ? pack_any_REAL(values, words) : 0;
+// The few rows that saturate are done again afterwards, which keeps the main loop in registers.
+NOT_VECTORISED void pack_REAL(int count, const REAL *restrict values, uint32_t *restrict words,
+                              uint8_t *restrict flags) {
+  uint32_t raised[INPUTS], any = 0;
+  EACH(row, count) {
+    uint32_t outside = raise_REAL(values + row * INPUTS, raised);
+    pack_row(raised, words + row * SAMPLE_WORDS);
+    flags[row] = outside != 0, any |= outside;
+  }
+  if (any) EACH(row, count) if (flags[row]) {
+    int32_t x[INPUTS];
+    flags[row] = encode_REAL(values + row * INPUTS, x);
+    EACH(i, INPUTS) raised[i] = x[i] - (int32_t)LO[i];
+    pack_row(raised, words + row * SAMPLE_WORDS);
   }
 }
 

@@ -29,6 +29,7 @@ for path in sys.argv[2:]:
     else:
         scores = predictor.diagnose(known.inputs).scores
         assert (scores * 2.0**model.graph.y.format.frac == known.outputs).all()
-        assert (Codec(model).pack(known.inputs)[0] == wire.x.pack(codes)).all()
+        for kind in (np.float32, np.float64):
+            assert (Codec(model).pack(known.inputs.astype(kind))[0] == wire.x.pack(codes)).all()
     assert main(["speed", path, "--on", "cpu"]) == 0
 print("all held on", platform.machine())

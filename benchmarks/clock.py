@@ -1,7 +1,9 @@
 """A design's clock rate on the ECP5 proxy. pip has no place-and-route for the xc7z020."""
 
 import json
+import os
 import sys
+from pathlib import Path
 
 from fpgafc.runtime.tools import run, scratch_folder
 from fpgafc.targets.yosys import run_yosys
@@ -16,7 +18,14 @@ def ecp5_mhz(files, top, seed=1):
         options = (
             f"--85k --speed 8 --package CABGA756 --lpf-allow-unconstrained --seed {seed} --freq 125"
         )
-        options += " --timing-allow-fail --json net.json --report report.json"
-        run("nextpnr", [sys.executable, "-c", NEXTPNR, *options.split()], folder)
+        options += " --placer-heap-timingweight 30 --timing-allow-fail"
+        options += " --json net.json --report report.json"
+        log = os.environ.get("NEXTPNR_LOG")  # to see the critical path
+        run(
+            "nextpnr",
+            [sys.executable, "-c", NEXTPNR, *options.split()],
+            folder,
+            log=log and Path(log),
+        )
         (clock,) = json.loads((folder / "report.json").read_text())["fmax"].values()
     return round(clock["achieved"], 1)

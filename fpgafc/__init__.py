@@ -24,10 +24,14 @@ if TYPE_CHECKING:
     from fpgafc.workflows.doctor import doctor as doctor
     from fpgafc.workflows.evaluate import evaluate as evaluate
     from fpgafc.workflows.import_model import import_model as import_model
+    from fpgafc.workflows.inspect import inspect as inspect
     from fpgafc.workflows.load import best_target as best_target
     from fpgafc.workflows.load import load as load
     from fpgafc.workflows.monitor import monitor as monitor
     from fpgafc.workflows.predict import predict as predict
+    from fpgafc.workflows.prepare import hfr_from_spectra as hfr_from_spectra
+    from fpgafc.workflows.prepare import prepare as prepare
+    from fpgafc.workflows.rul import rul as rul
     from fpgafc.workflows.speed import speed as speed
     from fpgafc.workflows.train import train as train
     from fpgafc.workflows.verify import verify as verify
@@ -40,6 +44,7 @@ _MODULES = {
     "save_model": "runtime.modelfile",
     "best_target": "workflows.load",
     "Monitor": "runtime.monitor",
+    "hfr_from_spectra": "workflows.prepare",
     "simulate_ageing": "data.ageing",
     "import_model": "workflows.import_model",
     "simulate_bench": "data.bench",
@@ -50,6 +55,9 @@ _MODULES = {
             "demo",
             "doctor",
             "evaluate",
+            "inspect",
+            "prepare",
+            "rul",
             "load",
             "monitor",
             "predict",

@@ -140,10 +140,26 @@ def test_a_step_is_the_mean_of_its_rows_and_a_gap_is_held(model):
 def test_intervals_follow_a_change_in_the_errors(ahead):
     measured = np.random.default_rng(0).standard_t(3, 8000) * np.repeat([5, 0.3], 4000)
     interval = Interval(ahead, first_width=1.0)
-    widths = np.array([interval.update(value, 0.0) for value in measured])
-    inside = np.abs(measured[ahead:]) <= widths[:-ahead]
+    forecasts, widths = np.transpose(
+        [(interval.update(v, 0.0, 0.0), interval.half_width) for v in measured]
+    )
+    inside = np.abs(measured[ahead:] - forecasts[:-ahead]) <= widths[:-ahead]
     assert inside[1000:4000].mean() == pytest.approx(0.9, abs=0.02)
     assert inside[6000:].mean() == pytest.approx(0.9, abs=0.02)
+
+
+@pytest.mark.parametrize("fault", ["expects a recovery", "misses a steady fall"])
+def test_a_forecaster_that_has_gone_wrong_is_corrected(fault):
+    noise = np.random.default_rng(0).normal(size=3000)
+    falls = fault == "misses a steady fall"
+    measured = -0.5 * np.arange(3000) + noise if falls else np.cumsum(noise)
+    changes = 0 * noise if falls else -3 * noise
+    interval = Interval(12, first_width=3.0)
+    forecasts = np.array([interval.update(v, v, c) for v, c in zip(measured, changes, strict=True)])
+    corrected, raw = (
+        np.mean((f[1000:-12] - measured[1012:]) ** 2) for f in (forecasts, measured + changes)
+    )
+    assert corrected < 0.7 * raw
 
 
 def test_luck_is_not_taken_for_a_gain():

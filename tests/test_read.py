@@ -1,6 +1,7 @@
 """A file as people save it reads as the clean one does, or its ambiguity is named."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import fpgafc
@@ -25,6 +26,7 @@ SAVED = {
     "sep line": "sep=;\n" + GERMAN,
     "units below": "\n".join(["Time,U,T,State", "h,[V],°C,", *BODY]),
     "units above": "\n".join(["h,V,°C,-", "Time,U,T,State", *BODY]),
+    "no units": "\n".join([HEAD, ",-,-,", *BODY]),
     "empty rows": CLEAN.replace("\n", "\n\n,,,\n"),
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "repeated header": "\n".join([HEAD, *BODY[:2], HEAD, *BODY[2:]]),
@@ -100,3 +102,55 @@ def test_parts_join_in_time_order_and_ranges_cut_them(tmp_path):
     assert fpgafc.read_log(early, rows=(1, 3)).hours().tolist() == [0.5, 1]
     with pytest.raises(InputError, match="given twice"):
         fpgafc.read_log([early, early])
+
+
+def test_workbooks_and_parquet(tmp_path):
+    table = fpgafc.read_log(write(tmp_path, CLEAN)).table.reset_index(drop=True)
+    table.to_parquet(tmp_path / "a.parquet")
+    table.to_excel(tmp_path / "titled.xlsx", index=False, startrow=2, startcol=1)
+    pd.DataFrame(GERMAN.splitlines()).to_excel(tmp_path / "pasted.xlsx", header=False, index=False)
+    write(tmp_path, CLEAN, "text.xls")
+    for name in ("a.parquet", "titled.xlsx", "pasted.xlsx", "text.xls"):
+        found = fpgafc.read_log(tmp_path / name).table.reset_index(drop=True)
+        pd.testing.assert_frame_equal(found, table, check_dtype=False)
+    with pd.ExcelWriter(tmp_path / "two.xlsx") as book:
+        for sheet in ("run 1", "run 2"):
+            table.to_excel(book, sheet_name=sheet)
+    for name, message in (
+        ("two.xlsx", "run 1, run 2"),
+        ("cut.xlsx", "whole"),
+        ("cut.parquet", "whole"),
+    ):
+        path = tmp_path / name if name == "two.xlsx" else write(tmp_path, "PK", name)
+        with pytest.raises(InputError, match=message):
+            fpgafc.read_log(path)
+
+
+def test_what_comes_late_in_a_long_file(tmp_path):
+    rows = "".join(f"{k};3,{k % 1000:03}5;ok\n" for k in range(300_000))
+    log = fpgafc.read_log(write(tmp_path, f"n;U;State\n{rows}0;n/a;Überflutet\n".encode("cp1252")))
+    np.testing.assert_allclose(log.numbers("U")[[123, -2, -1]], [3.1235, 3.9995, np.nan])
+    assert log.labels("State")[-1] == "Überflutet"
+
+
+def test_a_file_past_the_limit_is_refused_unread(tmp_path):
+    with (tmp_path / "huge.csv").open("wb") as file:
+        file.truncate(2 << 30)
+    with pytest.raises(InputError, match="larger than 1 GB"):
+        fpgafc.read_log(tmp_path / "huge.csv")
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "column"),
+    [
+        ("exports/greenlight.csv", (378, 359), "Elapsed Time (s)"),
+        ("exports/scribner.txt", (1604, 30), "I (mA/cm²)"),
+        ("phm2014/FC1_Ageing_part3.csv", (12792, 25), "TinH2 (°C)"),
+        ("phm2014/eis/FC2_EIS70A_postpola_T035.xlsx", (78, 3), "i/oHM"),
+        ("phm2014/polarization/FC1_Pola_T000.xlsx", (5023, 8), "Ustack (V)"),
+    ],
+)
+def test_real_exports(name, shape, column, shared):
+    log = fpgafc.read_log(shared / "data" / name)
+    assert log.table.shape == shape and column in log.columns
+    assert not np.isnan(log.numbers(column)).any()

@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import fpgafc
 from fpgafc.cli import text
+from fpgafc.cli.log_commands import PREPARE_OPTIONS
 from fpgafc.models.settings import KINDS
+from fpgafc.runtime.errors import InputError
 
 if TYPE_CHECKING:
     from fpgafc.data.log import Log
@@ -48,6 +50,29 @@ def simulate(options: Namespace) -> Output:
     return result | facts, text.simulation(result | facts)
 
 
+def inspect(options: Namespace) -> Output:
+    result = fpgafc.inspect(_log(options), target=options.target, out=options.out)
+    return result, text.inspection(result)
+
+
+def prepare(options: Namespace) -> Output:
+    chosen = _given(options, *PREPARE_OPTIONS)
+    if not options.hfr:
+        table = fpgafc.prepare(_log(options), **chosen, out=options.out)
+    elif chosen:
+        raise InputError("--hfr reads spectra, not a log, and takes no other option")
+    else:
+        table = fpgafc.hfr_from_spectra(options.data, out=options.out)
+    result = {"out": options.out, "rows": len(table), "columns": list(table)}
+    return result, f"Wrote {len(table):,} rows to {options.out}"
+
+
+def rul(options: Namespace) -> Output:
+    names = ("target", "drop", "initial", "stops", "cells", "model", "backtest", "keep_suspect")
+    result = fpgafc.rul(_log(options), **_given(options, *names, "out"))
+    return result, text.life(result)
+
+
 def import_model(options: Namespace) -> Output:
     model = fpgafc.import_model(options.keras_file, features=options.features, out=options.out)
     result = {**_trained(model), "out": options.out, "vectors": len(model.known.inputs)}
@@ -65,6 +90,7 @@ def train(options: Namespace) -> Output:
         "step",
         "split",
         "train_fraction",
+        "keep_suspect",
         "out",
         *settings,
     ]
@@ -102,7 +128,17 @@ def build(options: Namespace) -> Output:
 
 
 def monitor(options: Namespace) -> Output:
-    names = ("on", "follow", "idle_seconds", "debounce", "stale_rows", "log")
+    names = (
+        "on",
+        "follow",
+        "idle_seconds",
+        "debounce",
+        "stale_rows",
+        "log",
+        "rul_drop",
+        "rul_target",
+        "rul_initial",
+    )
     result = fpgafc.monitor(
         options.models, options.source, alarms=options.alarm or (), **_given(options, *names)
     )

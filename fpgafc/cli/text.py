@@ -122,3 +122,92 @@ def tools(result: dict[str, Any]) -> str:
         else f"{name:14}not found; it would add {own['adds']}"
         for name, own in result.items()
     )
+
+
+def _number(value: float | None, form: str = ".5g", absent: str = "") -> str:
+    return absent if value is None else format(value, form)
+
+
+def inspection(result: dict[str, Any]) -> str:
+    time, related = result["time"], ["pearson", "spearman", "kendall"] * bool(result["target"])
+    sampling = time.get("problem") or (
+        "{hours:.5g} h by {column!r}, a row every {step_seconds:.4g} s; "
+        "{gaps} gaps, {backward_steps} steps backwards"
+    ).format(**time)
+    rows = [
+        [
+            name,
+            *(_number(own[key]) for key in ("min", "mean", "max")),
+            own["missing"] or "",
+            own["spikes"] or "",
+            own["stuck"]["rows"] if own["stuck"] else "",
+            *(_number(own[key], ".2f") for key in related),
+        ]
+        for name, own in result["signals"].items()
+    ]
+    heading = [
+        "",
+        "Least",
+        "Mean",
+        "Most",
+        "Missing",
+        "Spikes",
+        "Stuck rows",
+        *map(str.title, related),
+    ]
+    lines = [f"{result['rows']:,} rows, {len(result['columns'])} columns. Time: {sampling}", ""]
+    lines.append(table([heading, *rows]))
+    if others := [name for name in result["columns"] if name not in result["signals"]]:
+        lines += ["", f"Time and text: {', '.join(others)}"]
+    if result["suspect"]:
+        lines += ["", f"Suspect: {result['suspect']['advice']}"]
+    return "\n".join(lines)
+
+
+def life(result: dict[str, Any]) -> str:
+    keys = ("rul_hours", "rul_low", "rul_high")
+    rows = [
+        [
+            f"{drop:g} %",
+            *(_number(result[key][k], ",.0f", "not reached") for key in keys),
+            len(result["earlier_dips"][k]) or "",
+        ]
+        for k, drop in enumerate(result["drop"])
+    ]
+    lines = [
+        "{target} at {at_hours:,.0f} h, from an initial {initial:.5g}".format(**result)
+        + ", simulated" * result["simulated"],
+        "",
+        table([["Drop", "Hours left", "90 % from", "to", "Earlier dips"], *rows]),
+        "",
+        (
+            "Lost so far: {irreversible_percent:.2f} % for good, "
+            "and {reversible_percent:.2f} % until the next stop"
+        ).format(**result),
+    ]
+    rate = result["microvolts_per_hour_per_cell"]
+    if rate is not None or not result["cells"]:
+        lines.append(
+            "Give --cells for the rate of each"
+            if rate is None
+            else f"Rate: {rate:.1f} uV/h per cell"
+        )
+    if result["weakest_cell"]:
+        lines.append(
+            "Weakest cell: {column}, {below_mean:.3g} under the mean".format(
+                **result["weakest_cell"]
+            )
+        )
+    if scores := result.get("backtest"):
+        rows = [
+            [
+                key.replace("_", " "),
+                *(_number(scores[name].get(key), ".3g") for name in ("model", "line")),
+            ]
+            for key in scores["model"]
+        ]
+        lines += [
+            "",
+            table([[f"Back-test, {scores['cases']} cases", "Model", "Straight line"], *rows]),
+        ]
+    return "\n".join(lines)

@@ -6,8 +6,10 @@ import csv
 import io
 import itertools
 import re
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 import charset_normalizer
 import pandas as pd
@@ -19,6 +21,7 @@ from fpgafc.runtime.errors import InputError
 _SEPARATORS = "\t;|, "  # a tie goes to the earlier one: commas and spaces also occur inside cells
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _TOP_LINES = 300
+_NOT_ASCII = re.compile(rb"[\x80-\xff]+[ -~]{0,20}")
 
 
 @dataclass(frozen=True)
@@ -28,10 +31,22 @@ class Sheet:
 
 
 def read_delimited(path: Path, decimal: str | None = None) -> Sheet:
-    text = charset_normalizer.from_path(path, cp_isolation=_ENCODINGS, threshold=1.0).best()
-    if text is None or "\0" in str(text)[:4096]:
+    content = path.read_bytes()
+    # The top, and whatever else is not plain ASCII, are all that can tell the encoding.
+    sample = content[: 1 << 16]
+    if b"\0" not in sample:
+        odd = () if content.isascii() else itertools.islice(_NOT_ASCII.finditer(content), 200)
+        sample = b"\n".join([sample.rpartition(b"\n")[0] or sample, *(match[0] for match in odd)])
+    found = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    if found is None or str(found).count("\0") > len(sample) // 20:
         raise InputError("it is not a text file; save it as CSV")
-    source = io.StringIO(str(text).lstrip("\ufeff").rstrip("\x1a\0"), newline=None)
+    encoding = {"utf_8": "utf_8_sig"}.get(found.encoding, found.encoding)
+    return read_text(
+        io.TextIOWrapper(io.BytesIO(content.rstrip(b"\x1a")), encoding, "replace"), decimal
+    )
+
+
+def read_text(source: IO[str], decimal: str | None = None) -> Sheet:
     top = [line.rstrip("\n") for line in itertools.islice(source, _TOP_LINES)]
     try:
         splits = {separator: _split(top, separator) for separator in _SEPARATORS}
@@ -45,6 +60,7 @@ def read_delimited(path: Path, decimal: str | None = None) -> Sheet:
     source.seek(0)
     for _ in range(header.first_data_row):
         source.readline()
+    warnings.filterwarnings("ignore", category=pd.errors.DtypeWarning, module=__name__)
     try:
         table = pd.read_csv(
             source,
@@ -56,7 +72,6 @@ def read_delimited(path: Path, decimal: str | None = None) -> Sheet:
             skip_blank_lines=False,  # so that rows keep their line numbers
             keep_default_na=False,  # "None" may be a label
             na_values=[""],
-            low_memory=False,
         )
     except pd.errors.ParserError as error:
         where = re.sub(
@@ -69,7 +84,8 @@ def read_delimited(path: Path, decimal: str | None = None) -> Sheet:
 
 def name_columns(table: pd.DataFrame, header: Header) -> pd.DataFrame:
     """Drop the rows that hold no data, and the columns that hold nothing at all."""
-    table = table[~_is_padding(table, header)]
+    padding = _is_padding(table, header)
+    table = table[~padding] if padding.any() else table
     names = header.names + [""] * (table.shape[1] - len(header.names))
     last_named = max(position for position, name in enumerate(names) if name)
     filled = table.notna().any()

@@ -17,6 +17,8 @@ from fpgafc.runtime.errors import InputError
 from fpgafc.runtime.rows import find_time_column
 from fpgafc.runtime.units import time_unit
 
+PAPER_PROTOCOL = "paper: uses the future"  # `prepare` marks such rows in the column Protocol
+
 
 @dataclass(frozen=True, eq=False)
 class Log:
@@ -47,6 +49,9 @@ class Log:
     def take(self, rows: np.ndarray | slice) -> Log:
         return replace(self, table=self.table.iloc[rows])
 
+    def with_column(self, name: str, values: np.ndarray) -> Log:
+        return replace(self, table=self.table.assign(**{name: values}))
+
     def cells(self, name: str) -> pd.Series:
         return self.table[self.resolve(name)]
 
@@ -74,6 +79,11 @@ class Log:
                 )
             raise InputError(f"{found}, which is not a number; correct it, or leave the cell empty")
         return np.where(np.isfinite(values), values, np.nan)
+
+    def lenient_numbers(self, name: str) -> np.ndarray:
+        """For looking a column over: what cannot be read is NaN."""
+        values = parse_numbers(self.cells(name), self.decimal)[0]
+        return np.where(np.isinf(values), np.nan, values) if np.isinf(values).any() else values
 
     def matrix(self, names: Sequence[str]) -> np.ndarray:
         return np.column_stack([self.numbers(name) for name in names])
@@ -113,6 +123,11 @@ class Log:
     def lacks_time_unit(self) -> bool:
         column = self.time_column
         return column is not None and self.holds_numbers(column) and not time_unit(self.time_label)
+
+    def elapsed_hours(self) -> np.ndarray:
+        """`hours`, but with timestamps counted from the first of them."""
+        hours = self.hours()
+        return hours if self.holds_numbers(str(self.time_column)) else hours - np.nanmin(hours)
 
     def ordered_hours(self, assumed_unit: float | None = None) -> np.ndarray:
         """`hours`, which must never fall."""

@@ -11,8 +11,17 @@ import pandas as pd
 MISSING = frozenset(["", "nan", "na", "n/a", "#n/a", "null", "none", "-", "--", "---", "\u2013"])
 
 _NUMBER = re.compile(r"[-+]?(?=[.,]?\d)[\d.,]+(?:[eE][-+]?\d+)?")
-# Marks that group digits and can mean nothing else, and the typographic minus.
-_TIDY = str.maketrans({"\u2212": "-", "\u00a0": "", "\u202f": "", "\u2019": "", "'": ""})
+# Marks that group digits and can mean nothing else, the typographic minus, and full-width digits.
+_TIDY = str.maketrans(
+    {
+        **{chr(0xFF0B + k): chr(0x2B + k) for k in range(15)},
+        "\u2212": "-",
+        "\u00a0": "",
+        "\u202f": "",
+        "\u2019": "",
+        "'": "",
+    }
+)
 _SPACED = r"(?<=\d) (?=\d{3}(?!\d))"
 
 
@@ -55,6 +64,11 @@ def parse_numbers(column: pd.Series, decimal: str | None) -> tuple[np.ndarray, n
     """The values, with NaN where there is none, and which cells hold something unreadable."""
     if pd.api.types.is_numeric_dtype(column):
         return column.to_numpy(np.float64, na_value=np.nan), np.zeros(len(column), bool)
+    if pd.api.types.is_object_dtype(column):  # pandas may have read a part of it already
+        done = column.map(lambda cell: isinstance(cell, int | float)).to_numpy(bool)
+        values, unreadable = parse_numbers(column.mask(done).astype("string"), decimal)
+        values[done] = column[done]
+        return values, unreadable
     # Each distinct spelling is read once. The position -1, an empty cell, takes the entry added.
     positions, distinct = pd.factorize(column)
     cells = pd.Series([*distinct, ""], dtype=object).astype(str).str.strip()

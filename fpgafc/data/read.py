@@ -12,10 +12,16 @@ import pandas as pd
 from fpgafc.data.delimited import read_delimited
 from fpgafc.data.log import Data, Log
 from fpgafc.data.numbers import parse_numbers
+from fpgafc.data.workbooks import read_old_workbook, read_parquet, read_workbook
 from fpgafc.runtime.columns import find_column
 from fpgafc.runtime.errors import InputError
 
 MAX_FILE_BYTES = 1 << 30
+_READERS = {
+    ".parquet": read_parquet,
+    **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".ods"], read_workbook),
+}
+_READERS[".xls"] = read_old_workbook
 
 Range = tuple[float | None, float | None]
 
@@ -69,7 +75,7 @@ def _read_file(path: Path, time: str | None, decimal: str | None) -> Log:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{path} is larger than {MAX_FILE_BYTES >> 30} GB; export fewer columns")
     try:
-        sheet = read_delimited(path, decimal)
+        sheet = _READERS.get(path.suffix.lower(), read_delimited)(path, decimal)
     except InputError as error:
         raise InputError(f"cannot read {path}: {error}") from None
     index = pd.MultiIndex.from_product([[str(path)], sheet.table.index])
@@ -107,9 +113,7 @@ def _aligned(part: Log, first: Log) -> pd.DataFrame:
 
 
 def _within(log: Log, start: float | None, end: float | None) -> np.ndarray:
-    hours = log.hours()
-    if not log.holds_numbers(str(log.time_column)):
-        hours = hours - np.nanmin(hours)
+    hours = log.elapsed_hours()
     return (hours >= (-np.inf if start is None else start)) & (
         hours < (np.inf if end is None else end)
     )

@@ -9,7 +9,7 @@ import numpy as np
 import fpgafc
 from fpgafc.data.features import fit_scaler
 from fpgafc.models.settings import ForecastSettings
-from fpgafc.prognosis.forecasting import forecast_scores, forecast_trace
+from fpgafc.prognosis.forecasting import corrected_online, forecast_scores, forecast_trace
 from fpgafc.prognosis.linear import fit_baselines
 from fpgafc.prognosis.series import Series
 from fpgafc.runtime.compiled import processor_engine
@@ -88,7 +88,7 @@ def fit_forecaster(
     if not tested:
         return model
     columns = Forecaster(model, engine).predict(values, hours)
-    twin = {"float": result.float_outputs * scales}
+    twin = {"float": corrected_online(series, result.float_outputs * scales, task.half_widths)}
     scores = forecast_scores(series, columns, model.training["baselines"], known, twin)
     return replace(
         model, scores=scores, training=facts | {"trace": forecast_trace(series, columns, known)}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from fpgafc.prognosis.linear import baseline_changes
 from fpgafc.prognosis.series import Series
 from fpgafc.runtime.errors import InputError
+from fpgafc.runtime.intervals import Interval
 
 _TRACE_POINTS = 400
 
@@ -37,6 +38,24 @@ def forecast_scores(
     inside = (actual >= low[first_step:]) & (actual <= high[first_step:])
     scores["model"]["coverage"] = (inside.sum(axis=0) / np.isfinite(actual).sum(axis=0)).tolist()
     return scores
+
+
+def corrected_online(
+    series: Series, changes: np.ndarray, half_widths: Sequence[float]
+) -> np.ndarray:
+    """Another predictor's changes with the model's online correction, for a fair comparison."""
+    task, columns = series.task, []
+    for steps, width, own in zip(task.horizon_steps, half_widths, changes.T, strict=True):
+        interval, column = Interval(steps, width), []
+        given = np.where(series.age < task.warm_up_steps, np.nan, own)
+        for *step, age in np.column_stack(
+            [series.measured, series.base, given, series.age]
+        ).tolist():
+            if not age:
+                interval.forget_pending()
+            column.append(interval.update(*step))
+        columns.append(column - series.base)
+    return np.column_stack(columns)
 
 
 def forecast_trace(

@@ -13,14 +13,14 @@ from fpgafc.runtime.columns import split_unit
 from fpgafc.runtime.model import Classes, Forecast, FrozenModel
 from fpgafc.runtime.wire import WireFormat
 
-_ENVIRONMENT = jinja2.Environment(
+ENVIRONMENT = jinja2.Environment(
     loader=jinja2.PackageLoader("fpgafc.report"),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_ENVIRONMENT.filters["grouped"] = lambda number: f"{number:,.10g}"
+ENVIRONMENT.filters["grouped"] = lambda number: f"{number:,.10g}"
 
 
 def render_report(model: FrozenModel, build: dict[str, Any]) -> str:
@@ -28,7 +28,7 @@ def render_report(model: FrozenModel, build: dict[str, Any]) -> str:
     matrices = [node.attrs["weights"] for node in model.graph.nodes if node.op == "dense"]
     lows, highs = model.scaler.decode(model.graph.x.bounds)
     widths = [format.width for format in model.graph.x.fields]
-    return _ENVIRONMENT.get_template(f"{type(model.task).__name__.lower()}.html").render(
+    return ENVIRONMENT.get_template(f"{type(model.task).__name__.lower()}.html").render(
         model=model,
         training=model.training,
         build=build,

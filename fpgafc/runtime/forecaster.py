@@ -198,9 +198,8 @@ class Forecaster(Predictor):
         for interval, change in zip(track.intervals, changes):
             if step.age == 0:
                 interval.forget_pending()
-            forecast = step.base + change if warm else math.nan
-            half_width = interval.update(step.measured, forecast)
-            row += [forecast, forecast - half_width, forecast + half_width]
+            forecast = interval.update(step.measured, step.base, change if warm else math.nan)
+            row += [forecast, forecast - interval.half_width, forecast + interval.half_width]
         track.latest = [*row, saturated]
 
 

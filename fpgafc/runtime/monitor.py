@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import math
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Callable, Mapping, Sequence
 
@@ -18,6 +18,7 @@ from fpgafc.runtime.journal import Journal
 from fpgafc.runtime.live_rows import Position
 from fpgafc.runtime.model import Classes, Forecast
 from fpgafc.runtime.predictor import Predictor
+from fpgafc.runtime.remaining_life import LiveLife
 from fpgafc.runtime.rows import as_hours, as_table
 
 logger = logging.getLogger(__name__)
@@ -30,7 +31,7 @@ class Monitor:
 
     An alarm is raised after `debounce` rows in a row, and clears likewise. A sensor is stale once
     it has been missing or unchanged for `stale_rows` rows. With a `log`, a new monitor goes on
-    where the last one stopped.
+    where the last one stopped. `rul_drop` adds the hours left until each such percentage drop.
     """
 
     def __init__(
@@ -42,6 +43,9 @@ class Monitor:
         debounce: int = 3,
         stale_rows: int = 300,
         log: PathLike | None = None,
+        rul_drop: Sequence[float] = (),
+        rul_target: str | None = None,
+        rul_initial: float | None = None,
     ) -> None:
         if not models or debounce < 1 or stale_rows < 1:
             raise InputError("a monitor needs a model, and a debounce and stale_rows of at least 1")
@@ -50,6 +54,15 @@ class Monitor:
         outputs: dict[str, Sequence[Any] | None] = {STALE: None}
         for name, predictor in models.items():
             outputs.update({f"{name}.{key}": own for key, own in _outputs_of(predictor).items()})
+        self._life = LiveLife(list(rul_drop), rul_initial) if rul_drop else None
+        if self._life:
+            targets = [own.model.target for own in self._forecasters().values()]
+            if not targets:
+                raise InputError(
+                    "remaining life needs a forecaster among the models, for its clock"
+                )
+            self._life_column = self.features[find_column(rul_target or targets[0], self.features)]
+            outputs.update({f"rul.{key}": None for key in self._life.latest})
         self._rules = [Rule(text, outputs, debounce) for text in [*alarms, f"{STALE}>0"]]
         tasks = [predictor.model.task for predictor in models.values()]
         self._time_column = next((t.time_column for t in tasks if isinstance(t, Forecast)), None)
@@ -120,6 +133,13 @@ class Monitor:
             values = [inputs[feature] for feature in predictor.model.features]
             answers = _answers(predictor, values, hours, restarted)
             outputs.update({f"{name}.{key}": _plain(own[0]) for key, own in answers.items()})
+        if self._life:
+            if hours is None:
+                raise InputError("remaining life needs rows that have a time")
+            latest = self._life.push(hours, inputs[self._life_column])
+            if self._life.renewed:
+                logger.info("Hours left at %.5g h: %s", hours, latest)
+            outputs.update({f"rul.{key}": value for key, value in latest.items()})
         for name, value in inputs.items():
             last, count = self._unchanged[name]
             self._unchanged[name] = [last, count + 1] if value in (None, last) else [value, 0]
@@ -147,6 +167,7 @@ class Monitor:
             "hours": self._hours,
             "position": self.position,
             "unchanged": self._unchanged,
+            "life": self._life and asdict(self._life),
             "rules": {rule.text: [rule.active, rule.streak] for rule in self._rules},
             "streams": {name: own.state_of(0) for name, own in self._forecasters().items()},
         }
@@ -163,6 +184,11 @@ class Monitor:
                     state["position"],
                 )
                 self._unchanged = {name: state["unchanged"][name] for name in self.features}
+                if self._life and state["life"]:
+                    kept = {key: state["life"][key] for key in ("start_hours", "hourly", "recent")}
+                    same = state["life"]["drops"] == self._life.drops
+                    latest = state["life"]["latest"] if same else {}
+                    self._life = replace(self._life, **kept, latest=latest)
                 for rule in self._rules:
                     rule.active, rule.streak = state["rules"].get(rule.text, (False, 0))
                 for name, forecaster in self._forecasters().items():

@@ -11,8 +11,10 @@ import numpy as np
 
 from fpgafc.data.classes import UNKNOWN, check_trainable, classes_of, define_classes
 from fpgafc.data.features import named_features, usable_features
-from fpgafc.data.log import Data, Log
+from fpgafc.data.log import PAPER_PROTOCOL, Data, Log
+from fpgafc.data.quality import refuse_suspect
 from fpgafc.data.read import paths_of, read_log
+from fpgafc.data.relevance import judge_features
 from fpgafc.models.classifier import fit_classifier
 from fpgafc.models.settings import DsaeSettings, settings_for
 from fpgafc.prognosis.splits import held_out_rows
@@ -36,6 +38,7 @@ def train(
     step: str | None = None,
     split: str | None = None,
     train_fraction: float | None = None,
+    keep_suspect: bool = False,
     out: PathLike | None = None,
     **settings: Any,
 ) -> FrozenModel:
@@ -57,6 +60,13 @@ def train(
         check_output(out, paths_of(data))
     log = read_log(data)
     target = log.resolve(target)
+    if "Protocol" in log.columns and (log.cells("Protocol") == PAPER_PROTOCOL).any():
+        raise InputError(
+            "this table was prepared with --protocol paper, which lets the future into each row, "
+            "so its scores would be false; prepare it again without that"
+        )
+    if not keep_suspect:
+        refuse_suspect(log)
     features = None if features is None else named_features(log, features)
     if classifies:
         model = _train_classifier(log, target, features, bins, split or "blocks", fraction, chosen)
@@ -88,7 +98,12 @@ def _train_classifier(
     check_trainable(classes[~test], task, target)
     left_out: dict[str, str] = {}
     if features is None:
-        features, left_out = usable_features(labelled.take(~test), target)
+        training = labelled.take(~test)
+        usable, left_out = usable_features(training, target)
+        measured = training.numbers(target) if bins else None
+        left_out |= judge_features(training.matrix(usable), usable, classes[~test], measured)
+        if not (features := [name for name in usable if name not in left_out]):
+            raise InputError(f"every column restates {target!r}; name the inputs with --features")
     values = labelled.matrix(features)
     complete = ~np.isnan(values).any(axis=1)
     skipped = len(log) - int(complete.sum())

@@ -15,7 +15,7 @@ from fpgafc.targets.templates import render
 
 # Two adders fit the first stage delay. A stream's next step waits for the whole pipeline, so a
 # graph with state takes longer stages where that keeps it within _MOST_STAGES.
-_STAGE_DELAYS = (4.6, 5.5, 6.0, 6.5, 7.0, 7.5, 8.0)
+_STAGE_DELAYS = [tenths / 10 for tenths in range(46, 82, 2)]
 _MOST_STAGES = 28
 
 

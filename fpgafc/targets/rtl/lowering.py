@@ -18,7 +18,7 @@ _EXTRA_DEPTH = 0  # adder levels that sharing may add to a product's least depth
 
 def lower(graph: StepGraph, input_name: str) -> tuple[list[Wire], list[Word]]:
     """Every wire that the results need, in order, and the results, one word for each field."""
-    netlist, layout = Netlist(), Layout.of(graph.sources)
+    netlist, layout = Netlist(hurry=bool(graph.states)), Layout.of(graph.sources)
     fields = iter(
         netlist.port(f"{input_name}[{offset + format.width - 1}:{offset}]", format)
         for format, offset in zip(layout.formats, layout.offsets, strict=True)

@@ -113,7 +113,9 @@ def _join(parts: list[str]) -> str:
 class Netlist:
     """Builds wires, each distinct one once. `wires` has every wire after its arguments."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, hurry: bool = False) -> None:
+        """`hurry` spends a few LUTs to shorten the longest path."""
+        self._hurry = hurry
         self._wires: dict[tuple[object, ...], Wire] = {}
 
     @property
@@ -125,7 +127,7 @@ class Netlist:
         wire = self._wire(format.width, verilog)
         return self._offset(wire, "@0", format.width) if format.signed else Sum((Term(wire),))
 
-    def collapse(self, value: Sum) -> Sum:
+    def collapse(self, value: Sum, most_terms: int = 1) -> Sum:
         """Add up the terms, so that a value which is used twice is summed once."""
 
         # Earliest first keeps the tree shallow; within a level, like signs and sizes meet.
@@ -136,7 +138,7 @@ class Netlist:
         queue = [(rank(term), order, term) for order, term in enumerate(value.terms)]
         heapq.heapify(queue)
         constant, order = value.constant, len(queue)
-        while len(queue) > 1:
+        while len(queue) > most_terms:
             pair = self._adder(heapq.heappop(queue)[2], heapq.heappop(queue)[2])
             constant, order = constant + pair.constant, order + 1
             heapq.heappush(queue, (rank(pair.terms[0]), order, pair.terms[0]))
@@ -147,7 +149,23 @@ class Netlist:
         width = width_of(lo, hi)
         if lo == hi:
             return Word(self._wire(width, f"{width}'d{lo % (1 << width)}"), lo, hi)
-        value = self.collapse(value)
+        value = self.collapse(value, most_terms=2)
+        *early, late = sorted(value.terms, key=lambda term: term.wire.arrival)
+        if self._hurry and early and early[0].wire.arrival + LOGIC_DELAY < late.wire.arrival:
+            # The constant joins the term that is ready first, and so takes no time.
+            ready = self._modulo(Sum(tuple(early), value.constant), width)
+            passed = min(late.shift, width - 1)
+            parts = [
+                f"{_bits(0, width, passed, width - passed)} {'+' if late.sign > 0 else '-'} "
+                + _bits(1, late.wire.width, passed - late.shift, width - passed)
+            ]
+            parts += [_bits(0, width, 0, passed)] * (passed > 0)
+            delay = adder_delay(width - passed)
+            return Word(self._wire(width, _join(parts), (ready, late.wire), delay), lo, hi)
+        return Word(self._modulo(self.collapse(value), width), lo, hi)
+
+    def _modulo(self, value: Sum, width: int) -> Wire:
+        """The low bits of one term and a constant."""
         ((wire, shift, sign),), constant = value.terms, value.constant
         # -x is ~x + 1, which lets one constant adder serve both signs.
         invert = "~" if sign < 0 else ""
@@ -160,7 +178,7 @@ class Netlist:
         )
         parts += [invert + _bits(0, wire.width, -shift, passed)] * (passed > 0)
         delay = adder_delay(added) if added > 1 else 0.0
-        return Word(self._wire(width, _join(parts), (wire,), delay), lo, hi)
+        return self._wire(width, _join(parts), (wire,), delay)
 
     def multiply(self, a: Sum, b: Sum) -> Sum:
         words = self.word(a), self.word(b)

@@ -1,0 +1,73 @@
+"""Back-tests of remaining life, beside a straight line."""
+
+import sys
+
+import numpy as np
+from common import shared, show
+
+import fpgafc
+from fpgafc.data.ageing import SHAPES
+from fpgafc.prognosis.life import Health, backtest, backtest_scores
+
+# The estimator has the first three shapes among its own, but neither the knee nor the break-in.
+# It was developed on seeds from 1000 up; pass a first seed to see those.
+STACKS = 50
+METRICS = [
+    "median_error_hours",
+    "median_error_percent",
+    "phm_score",
+    "alpha_lambda",
+    "prognostic_horizon_hours",
+]
+
+
+def health_of(log):
+    log = fpgafc.read_log(log)
+    return Health.of(log.hours(assumed_unit=1), log.numbers("Utot"))
+
+
+def rows_of(name, cases):
+    scores = backtest_scores(cases)
+    return [
+        [
+            f"{name}, {key}",
+            len(cases),
+            *(scores[key][m] for m in METRICS),
+            scores[key].get("coverage", ""),
+        ]
+        for key in ("model", "line")
+    ]
+
+
+if __name__ == "__main__":
+    first = int(sys.argv[1]) if sys.argv[1:] else 0
+    by_shape = {shape: [] for shape in SHAPES}
+    for seed in range(first, first + STACKS):
+        shape = list(SHAPES)[seed % len(SHAPES)]
+        run = fpgafc.simulate_ageing(2000, load="steady", step_hours=0.25, shape=shape, seed=seed)
+        health = health_of(run.log)
+        for drop in (3.5, 4.5, 5.5):  # origins up to the first crossing, while life is in question
+            end = health.true_life(drop, 0) or 0
+            by_shape[shape] += backtest(health, [drop], np.arange(300, end, 200))
+    heading = [
+        "",
+        "cases",
+        "error, h",
+        "|%Er|",
+        "PHM score",
+        "alpha-lambda",
+        "horizon, h",
+        "coverage",
+    ]
+    rows = [row for shape, cases in by_shape.items() if cases for row in rows_of(shape, cases)]
+    everything = [case for cases in by_shape.values() for case in cases]
+    show(f"{STACKS} simulated stacks", [heading, *rows, *rows_of("all", everything)])
+    if not first:
+        fc1 = health_of(shared("phm2014/FC1_30min.csv"))
+        cases = backtest(fc1, [2, 2.5, 3, 3.5], np.arange(300, fc1.hours[-1], 25))
+        show("FC1", [heading, *rows_of("FC1", cases)])
+        life = health_of(shared("phm2014/FC2_6min_to_550h.csv")).predict(
+            drops := [3.5, 4, 4.5, 5, 5.5]
+        )
+        lives = zip(drops, life.rul_hours, life.rul_low, life.rul_high, strict=True)
+        show("FC2's voltage at 550 h", [["drop, %", "hours", "from", "to"], *lives])

@@ -66,8 +66,7 @@ if __name__ == "__main__":
         fc1 = health_of(shared("phm2014/FC1_30min.csv"))
         cases = backtest(fc1, [2, 2.5, 3, 3.5], np.arange(300, fc1.hours[-1], 25))
         show("FC1", [heading, *rows_of("FC1", cases)])
-        life = health_of(shared("phm2014/FC2_6min_to_550h.csv")).predict(
-            drops := [3.5, 4, 4.5, 5, 5.5]
-        )
-        lives = zip(drops, life.rul_hours, life.rul_low, life.rul_high, strict=True)
-        show("FC2's voltage at 550 h", [["drop, %", "hours", "from", "to"], *lives])
+        fc2 = fpgafc.read_log(shared("phm2014/FC2_6min_to_550h.csv"), time="Time (h)")
+        life = fpgafc.rul(fc2, target="power", drop=[3.5, 4, 4.5, 5, 5.5])
+        lives = zip(*(life[k] for k in ("drop", "rul_hours", "rul_low", "rul_high")), strict=True)
+        show("FC2's power at 550 h", [["drop, %", "hours", "from", "to"], *lives])

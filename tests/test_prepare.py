@@ -39,7 +39,7 @@ def test_each_filter_does_its_job(protocol):
         return np.std(fpgafc.prepare(log, protocol=protocol, **options)["U (V)"] - truth)
 
     assert error(log, moving_mean=5) < 0.003 and error(log, savitzky_golay=61) < 0.003
-    assert error(log, gaussian=1) == pytest.approx(0.033, rel=0.1)
+    assert error(log, gaussian=1, seed=1) == pytest.approx(0.033, rel=0.1)
     cubic = log.assign(**{"U (V)": (log["Time (h)"] / 100) ** 3})
     pd.testing.assert_series_equal(
         fpgafc.prepare(cubic, savitzky_golay=21, protocol=protocol)["U (V)"], cubic["U (V)"]

@@ -10,7 +10,7 @@ from fpgafc.data.log import Log
 from fpgafc.runtime.errors import InputError
 from fpgafc.runtime.units import is_time_name
 
-_WINDOW_ROWS, _LIVELY, _FROZEN = 40, 0.8, 0.3  # the last two are shares of rows that change
+_WINDOW_ROWS, _LIVELY, _FROZEN = 40, 0.9, 0.55  # the last two are shares of rows that change
 
 
 @dataclass(frozen=True)
@@ -30,10 +30,16 @@ def signal_columns(log: Log) -> list[str]:
 def count_spikes(values: np.ndarray) -> int:
     """Values far from both neighbours, on the same side. A step of the load is not one."""
     steps = np.diff(values[~np.isnan(values)])
-    moves = np.abs(steps[:: len(steps) // 50_000 + 1])
-    if not moves.any():
+    if len(steps) < 3:
         return 0
-    far = np.abs(steps) > 6 * np.percentile(moves[moves > 0], 75)
+    # Against the usual move of its own stretch, or of the whole signal if that is larger.
+    moves = np.abs(steps)
+    stretches = np.resize(moves, (-(-len(moves) // 100), 100))
+    local = np.repeat(np.partition(stretches, 75, axis=1)[:, 75], 100)[: len(moves)]
+    sample = moves[:: len(moves) // 50_000 + 1]
+    far = moves > 6 * np.maximum(
+        local, np.percentile(sample[sample > 0], 75) if sample.any() else 0
+    )
     return int(np.sum(far[:-1] & far[1:] & (steps[:-1] * steps[1:] < 0)))
 
 
@@ -82,12 +88,12 @@ def find_suspect(columns: dict[str, np.ndarray]) -> Suspect | None:
 
 
 def _onset(values: np.ndarray, near: int) -> int:
-    """The first row about `near` in which most of these signals repeat, or some of them leap."""
+    """The first row about `near` in which most of these signals repeat, or one of them leaps."""
     start = max(near - _WINDOW_ROWS, 1)
     steps = np.abs(np.diff(values[max(start - 200, 0) : start + 1], axis=0))
     local = np.abs(np.diff(values[start - 1 : near + _WINDOW_ROWS], axis=0))
     repeats = int(np.argmax((local == 0).mean(axis=1) > 0.75))
-    leaps = np.flatnonzero((local > 10 * np.nanpercentile(steps, 95, axis=0)).sum(axis=1) >= 2)
+    leaps = np.flatnonzero((local > 20 * np.nanpercentile(steps, 95, axis=0)).any(axis=1))
     return start + int(min([repeats, *leaps[leaps >= repeats - 10]]))
 
 

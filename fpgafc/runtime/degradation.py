@@ -15,7 +15,7 @@ from typing import Sequence
 import numpy as np
 
 PATHS, PATH_POINTS = 400, 600
-_MOST_POINTS, _KNOTS_PER_LOG = 120, 10
+_MOST_POINTS, _KNOTS_PER_LOG, _DIP_HOURS = 120, 10, 24
 _POWERS = ((1.0,), (0.5,), (0.75,), (1.25,), (1.5,), (1.0, 2.0))  # each trend is a sum of these
 _SLOPE_STEPS = (0.01, 0.06, 0.3)  # at each knot, as a share of the mean slope
 _WANDERS = (
@@ -26,6 +26,21 @@ _WANDERS = (
 )  # in units of the noise, and in hours
 _RECOVERY_HOURS = (30.0, 70.0)
 _FUTURE_STEP = 0.05  # the least that the slope is taken to step by from now on
+
+
+def without_dips(health: np.ndarray) -> np.ndarray:
+    """Excursions of under a day that have come back say nothing about the trend."""
+    if len(health) < 2 * _DIP_HOURS + 1:
+        return health
+    around = np.arange(len(health) - 2 * _DIP_HOURS)[:, None] + np.arange(2 * _DIP_HOURS + 1)
+    usual = np.concatenate(
+        [health[:_DIP_HOURS], np.median(health[around], axis=1), health[-_DIP_HOURS:]]
+    )
+    return np.where(usual - health > 12 * _noise(health), usual, health)
+
+
+def _noise(health: np.ndarray) -> float:
+    return 1.4826 * float(np.median(np.abs(np.diff(health)))) / 2**0.5 + 1e-5
 
 
 def find_recoveries(hours: np.ndarray, health: np.ndarray) -> list[float]:
@@ -64,7 +79,7 @@ def draw_futures(
 ) -> Futures:
     """`hours` count from the log's start. `ahead` has forecasts, as (hour, health, spread)."""
     rng, now = np.random.default_rng(0), float(hours[-1])
-    noise = 1.4826 * float(np.median(np.abs(np.diff(health)))) / 2**0.5 + 1e-5
+    noise = _noise(health)
     parts = np.array_split(np.arange(len(hours)), min(len(hours), _MOST_POINTS))
     extra = np.array(ahead, float).reshape(-1, 3)
     times = np.append([hours[part].mean() for part in parts], extra[:, 0])

@@ -7,7 +7,7 @@ from typing import Any, Sequence
 
 import numpy as np
 
-from fpgafc.runtime.degradation import Futures, draw_futures, find_recoveries
+from fpgafc.runtime.degradation import Futures, draw_futures, find_recoveries, without_dips
 from fpgafc.runtime.errors import InputError
 
 MEDIAN_HOURS, LEAST_HOURS = 5.0, 48.0
@@ -47,6 +47,7 @@ def remaining_life(
         raise InputError(
             f"remaining life needs at least {LEAST_HOURS:g} h of data, not {now:.3g} h"
         )
+    health = without_dips(health)
     given = sorted(stop for stop in stops or () if stop > 0)
     # A schedule of only future stops leaves the past ones to be found.
     found = [] if any(stop <= now for stop in given) else find_recoveries(hours, health)

@@ -7,6 +7,7 @@ import pytest
 
 import fpgafc
 from fpgafc.cli.main import main
+from fpgafc.targets.yosys import run_yosys
 
 ROOT = Path(__file__).resolve().parents[1]
 REFERENCE_MODELS = sorted((ROOT / "overlays").glob("*.fpgafc"))
@@ -20,6 +21,8 @@ def pytest_configure(config):
     os.environ["PATH"] = os.pathsep.join(kept)
     for name in ("XILINX_VIVADO", "XILINX_HLS", "XILINX_VITIS"):
         os.environ.pop(name, None)
+    if not hasattr(config, "workerinput"):  # Yosys compiles itself at first use: not twice at once
+        run_yosys("design -reset", ROOT)
     os.environ["FPGAFC_CACHE"] = str(ROOT / ".pytest_cache" / "fpgafc")
 
 

@@ -10,6 +10,7 @@ import pytest
 import fpgafc
 from fpgafc.models.framework import keras, qkeras
 from fpgafc.runtime.errors import InputError
+from fpgafc.runtime.wire import WireFormat
 
 layers = keras.layers
 BITS = "quantized_bits(7,2,alpha=1)"
@@ -106,6 +107,15 @@ def test_a_windowed_classifier_from_its_file_to_hardware(cli):
     np.testing.assert_array_equal(found["prediction"][5:], expected.argmax(axis=1))
     np.testing.assert_allclose(found.filter(like="output")[5:], expected, atol=1e-6)
     assert not any(cli("build", "m.fpgafc")["mismatches"].values())
+
+
+def test_a_state_wider_than_1024_bits_is_exact_on_every_stage():
+    parts = [keras.Input((None, 8)), qkeras.QActivation(BITS), layers.ZeroPadding1D((19, 0))]
+    parts += [qkeras.QConv1D(2, 2, dilation_rate=19, activation=BITS, **WEIGHTS)]
+    parts += [qkeras.QGRU(2, return_sequences=True, **CELL)]
+    model = fpgafc.import_model(randomised(keras.Sequential(parts), np.random.default_rng(0)))
+    assert WireFormat(model.graph).state.bits > 1024
+    assert not any(fpgafc.verify(model).mismatches.values())
 
 
 @pytest.mark.parametrize("suffix", ["keras", "h5"])

@@ -33,8 +33,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
             )
             print(json.dumps({"error": str(error), **known}))
         return 1
-    except ModuleNotFoundError as error:  # as on the board, which has the runtime alone
-        print(f"fpgafc: error: this command needs {error.name}; run it on a PC", file=sys.stderr)
+    except ImportError as error:  # as on the board, which has the runtime alone
+        print(
+            f"fpgafc: error: this command needs a full install, on a PC ({error})", file=sys.stderr
+        )
         return 1
     except KeyboardInterrupt:
         print("fpgafc: interrupted", file=sys.stderr)

@@ -52,7 +52,9 @@ class Datapath(wiring.Component):
             o_result_TVALID=core_valid,
             i_result_TREADY=1,
         )
-        m.submodules.tags = tags = SyncFIFO(width=1 + len(stream), depth=IN_FLIGHT)
+        mark = Signal(len(fresh))  # like `stream`, it has no bits where there is no state
+        tag = Cat(sample.last, mark, stream)
+        m.submodules.tags = tags = SyncFIFO(width=len(tag), depth=IN_FLIGHT)
         m.submodules.queue = queue = SyncFIFOBuffered(width=wire.y.bits + 1, depth=IN_FLIGHT + 1)
 
         held = Signal(range(IN_FLIGHT + 1))
@@ -60,7 +62,7 @@ class Datapath(wiring.Component):
         m.d.comb += [
             self.samples.ready.eq((~offered | accepted) & ~held[-1] & ~waiting),
             admit.eq(self.samples.valid & self.samples.ready),
-            tags.w_data.eq(Cat(sample.last, stream)),
+            tags.w_data.eq(tag),
             tags.w_en.eq(admit),
             tags.r_en.eq(self.core_gave),
             queue.w_data.eq(Cat(core_out[: wire.y.bits], tags.r_data[0])),
@@ -91,7 +93,8 @@ class Datapath(wiring.Component):
             waiting.eq(store.in_flight),
             core_in.eq(Cat(offered_x, Mux(offered_fresh, 0, store.state))),
             store.store.eq(self.core_gave),
-            store.store_stream.eq(tags.r_data[1:]),
+            mark.eq(store.fetch_mark),
+            Cat(store.store_mark, store.store_stream).eq(tags.r_data[1:]),
             store.next_state.eq(core_out[wire.y.bits :]),
         ]
         return m

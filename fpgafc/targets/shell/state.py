@@ -38,6 +38,8 @@ class StateStore(wiring.Component):
                 "fetch_stream": In(STREAM_BITS),
                 "in_flight": Out(1),  # of `fetch_stream`
                 "state": Out(bits),  # of `fetch_stream`, from the clock after `advance`
+                "fetch_mark": Out(1),  # travels with the step, and comes back as `store_mark`
+                "store_mark": In(1),
                 "store": In(1),
                 "store_stream": In(STREAM_BITS),
                 "next_state": In(bits),
@@ -76,22 +78,20 @@ class StateStore(wiring.Component):
         # A stream is in flight while its two marks differ. Each has one writer, so each is LUT RAM.
         m.submodules.fetched = fetched = Memory(shape=1, depth=MAX_STREAMS, init=[])
         m.submodules.stored = stored = Memory(shape=1, depth=MAX_STREAMS, init=[])
-        fetch_stream = Signal(STREAM_BITS)
-        m.d.comb += fetch_stream.eq(Mux(host.clear, host.stream, self.fetch_stream))
-        marks = []
-        for memory, stream, event in (
-            (fetched, fetch_stream, self.fetch),
-            (stored, write_stream, self.store),
+        seen = [memory.read_port(domain="comb") for memory in (fetched, stored)]
+        m.d.comb += [port.addr.eq(self.fetch_stream) for port in seen]
+        m.d.comb += [
+            self.in_flight.eq(seen[0].data ^ seen[1].data),
+            self.fetch_mark.eq(~seen[0].data),
+        ]
+        for memory, stream, mark, event in (
+            (fetched, self.fetch_stream, self.fetch_mark, self.fetch),
+            (stored, self.store_stream, self.store_mark, self.store),
         ):
-            seen, own = (memory.read_port(domain="comb") for _ in range(2))
             write = memory.write_port()
             m.d.comb += [
-                seen.addr.eq(self.fetch_stream),
-                own.addr.eq(stream),
-                write.addr.eq(stream),
-                write.data.eq(~own.data & ~host.clear),
+                write.addr.eq(Mux(host.clear, host.stream, stream)),
+                write.data.eq(mark & ~host.clear),
                 write.en.eq(event | host.clear),
             ]
-            marks.append(seen.data)
-        m.d.comb += self.in_flight.eq(marks[0] ^ marks[1])
         return m

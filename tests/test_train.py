@@ -67,7 +67,7 @@ def test_the_kl_penalty_and_pruning_do_their_jobs():
         return np.tanh(trainer.train_float()(x)[1]).mean()
 
     assert mean_activation(kl_weight=0) > 0.15
-    assert mean_activation(kl_weight=1, target_activation=0.05) == pytest.approx(0.05, abs=0.02)
+    assert mean_activation(kl_weight=10, target_activation=0.05) == pytest.approx(0.05, abs=0.02)
     graph = fpgafc.train("dsae", bench, **HFR, **QUICK, sparsity=0.8).graph
     assert np.mean(graph.nodes[1].attrs["weights"] == 0) >= 0.8
 

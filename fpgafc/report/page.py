@@ -48,7 +48,7 @@ def _class_names(model: FrozenModel) -> list[str]:
 
 
 def _plots(model: FrozenModel) -> dict[str, str]:
-    plots, metrics = {}, {"rmse": "RMSE, as a share of the usual change"}
+    plots, metrics = {}, {"rmse": "RMSE / usual change"}
     if isinstance(model.task, Classes):
         metrics = {"accuracy": "Accuracy", "mse": "MSE of the class index"}
         if model.scores:

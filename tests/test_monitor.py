@@ -94,6 +94,19 @@ def test_a_growing_file_and_a_pipe(rows, tmp_path):
     assert len(frame) == len(rows) and file == pipe == frame
 
 
+def test_a_row_of_units_counts_and_a_bad_time_is_a_gap(rows, tmp_path):
+    lines = rows.iloc[:, :4].assign(**{"Time (h)": (3600 * rows["Time (h)"]).round()})
+    lines = lines.astype(object).to_csv(index=False, header=False).splitlines()
+    lines[100] = "error," + lines[100].partition(",")[2]
+    source, log = tmp_path / "rows.csv", tmp_path / "log"
+    for count in (1, 50, 200):
+        source.write_text("\n".join(["Time,Utot,I,TinWAT", "s,V,A,C", *lines[:count], ""]))
+        fpgafc.monitor(LSTM, source, log=log)
+    rows.loc[100, "Utot (V)"] = np.nan
+    found = np.array([record["outputs"]["lstm.forecast_1h"] for record in records(log)], float)
+    np.testing.assert_array_equal(found, fpgafc.predict(LSTM, rows)["forecast_1h"])
+
+
 def test_mistakes_are_named(rows, tmp_path):
     rows.to_csv(tmp_path / "rows.csv", index=False)
     for options, message in [

@@ -149,7 +149,7 @@ class Log:
             if unit is None:
                 raise InputError(
                     f"the unit of the time column {column!r} is not given; add it, as in --time "
-                    f'"{column} (h)" or --time "{column} (s)"'
+                    f'"{column} (h)"; s, min and d (as in a spreadsheet date) do too'
                 )
             return self.numbers(column) * unit
         cells, by_name = self.cells(column), {bare_name(name): name for name in self.columns}

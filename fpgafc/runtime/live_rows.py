@@ -10,8 +10,9 @@ import zlib
 from pathlib import Path
 from typing import Iterator, List, Optional, Sequence, Tuple
 
-from fpgafc.runtime.columns import bare_name, find_column
+from fpgafc.runtime.columns import bare_name, find_column, split_unit
 from fpgafc.runtime.errors import InputError
+from fpgafc.runtime.units import hours_in
 
 Position = Optional[List[int]]  # where a line ends in its file, its length, and its checksum
 Line = Tuple[bytes, Position]
@@ -71,9 +72,10 @@ def csv_rows(
 ) -> Iterator[tuple[dict[str, str], Position]]:
     """The header is the first line that names a needed column. Lines up to `skip_to` are old."""
     names: list[str] = []
+    header_line = 0
     wanted, separator, count = {bare_name(name) for name in needed}, ",", 0
     for count, (line, position) in enumerate(lines, 1):
-        if names and position and position[0] <= skip_to:
+        if names and position and position[0] <= skip_to and count > header_line + 1:
             skip_to *= position[0] < skip_to
             continue
         text = line.decode("utf-8-sig", "replace").strip("\r\n").replace("\0", "")
@@ -82,14 +84,25 @@ def csv_rows(
             hits = {mark: len(wanted & set(map(bare_name, own))) for mark, own in splits.items()}
             if 2 * max(hits.values()) > len(wanted):
                 separator = max(hits, key=hits.__getitem__)
-                names = splits[separator]
+                names, header_line = splits[separator], count
                 for name in needed:
                     find_column(name, names)
                 continue
         if not names and count >= _MOST_PREAMBLE_LINES:
             break
         cells = _split(text, separator)
-        if names and any(cell[:1] in tuple("0123456789-+.") and cell != "-" for cell in cells):
+        numeric = any(cell[:1] in tuple("0123456789-+.") and cell != "-" for cell in cells)
+        if names and not numeric and count == header_line + 1:  # a row of units
+            units = dict(zip(names, (cell.strip("[]()") for cell in cells)))
+            names = [
+                f"{name} ({units[name]})"
+                if hours_in(units.get(name, "")) and not split_unit(name)[1]
+                else name
+                for name in names
+            ]
+        elif position and position[0] <= skip_to:
+            skip_to *= position[0] < skip_to
+        elif names and numeric:
             # Where commas do not separate, they can only be decimal marks.
             cells = cells if separator == "," else [cell.replace(",", ".") for cell in cells]
             whole = len(names) - names.count("") <= len(cells) and not any(cells[len(names) :])

@@ -93,7 +93,7 @@ class Monitor:
         else:
             cells = as_table(row, self.features)[0].tolist()
         inputs = dict(zip(self.features, map(_number, cells)))
-        hours = None if self._time_column is None else as_hours(row, None, self._time_column, 1)[0]
+        hours = self._time_of(row)
         if hours is not None and not math.isfinite(hours):  # a row without a time is no reading
             inputs, hours = dict.fromkeys(inputs), self._hours
         self._settled = False
@@ -157,6 +157,16 @@ class Monitor:
         }
         self.rows, self._hours, self.position = self.rows + 1, hours, position
         return record, alarms
+
+    def _time_of(self, row: Any) -> float | None:
+        try:
+            return (
+                None if self._time_column is None else as_hours(row, None, self._time_column, 1)[0]
+            )
+        except InputError:
+            if self._hours is None:  # the spelling is wrong, not just this cell
+                raise
+            return math.nan
 
     def _forecasters(self) -> dict[str, Forecaster]:
         return {name: own for name, own in self._models.items() if isinstance(own, Forecaster)}

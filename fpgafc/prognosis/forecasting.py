@@ -11,6 +11,7 @@ from fpgafc.prognosis.linear import baseline_changes
 from fpgafc.prognosis.series import Series
 from fpgafc.runtime.errors import InputError
 from fpgafc.runtime.intervals import Interval
+from fpgafc.runtime.model import FORECAST_ENDS
 
 _TRACE_POINTS = 400
 
@@ -31,7 +32,7 @@ def forecast_scores(
         raise InputError(
             "too few rows to score: no forecast at the longest horizon has a later measurement"
         )
-    forecast, low, high = (_changes(series, columns, end) for end in ("", "_low", "_high"))
+    forecast, low, high = (_changes(series, columns, end) for end in FORECAST_ENDS)
     found = {"model": forecast, **(others or {}), **baseline_changes(baselines, series)}
     level = actual + series.base[first_step:, None]
     scores = {name: _errors(actual - own[first_step:], level) for name, own in found.items()}
@@ -70,10 +71,7 @@ def forecast_trace(
         trace = {
             "hours": (steps - first_step + task.horizon_steps[index]) * task.step_hours,
             "measured": series.base[steps] + series.changes[steps, index],
-            **{
-                end or "forecast": columns[name + end][series.row[steps]]
-                for end in ("", "_low", "_high")
-            },
+            **{end or "forecast": columns[name + end][series.row[steps]] for end in FORECAST_ENDS},
         }
         traces.append({k.strip("_"): [float(f"{x:.7g}") for x in v] for k, v in trace.items()})
     return traces

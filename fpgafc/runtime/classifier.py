@@ -30,6 +30,10 @@ class Diagnosis:
         ranked = np.sort(self.scores, axis=1)
         return ranked[:, -1] - ranked[:, -2]
 
+    def columns(self) -> dict[str, np.ndarray]:
+        """What `predict` writes and the monitor logs."""
+        return {"prediction": self.prediction, "margin": self.margin, "saturated": self.saturated}
+
 
 class Classifier(Predictor):
     def __init__(self, model: FrozenModel, engine: Engine) -> None:

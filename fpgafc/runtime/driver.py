@@ -166,7 +166,7 @@ class Driver(Engine):
         if lost:
             raise DeviceError(
                 f"stream {min(lost)} lost its state when a call failed or the FPGA was reloaded; "
-                " restore it or reset it"
+                "restore it or reset it"
             )
 
     def _check_identity(self) -> None:

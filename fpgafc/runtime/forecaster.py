@@ -16,7 +16,7 @@ from fpgafc.runtime.engine import Engine, check_streams
 from fpgafc.runtime.errors import InputError
 from fpgafc.runtime.files import PathLike, replacing
 from fpgafc.runtime.intervals import Interval
-from fpgafc.runtime.model import Forecast, FrozenModel
+from fpgafc.runtime.model import FORECAST_ENDS, Forecast, FrozenModel
 from fpgafc.runtime.predictor import Predictor
 from fpgafc.runtime.rows import as_hours, as_table
 from fpgafc.runtime.sampling import Sampler, Step, is_usable
@@ -41,7 +41,7 @@ class Forecaster(Predictor):
     def __init__(self, model: FrozenModel, engine: Engine) -> None:
         super().__init__(model, engine)
         self._task = task = model.task_as(Forecast)
-        self._names = [name + end for name in task.columns for end in ("", "_low", "_high")]
+        self._names = [name + end for name in task.columns for end in FORECAST_ENDS]
         self._empty = [math.nan] * len(self._names) + [False]
         self._scales = np.array(task.change_scales) * 2.0**-model.graph.y.format.frac
         self._tracks: dict[int, _Track] = {}

@@ -11,6 +11,8 @@ from fpgafc.runtime.errors import InputError
 from fpgafc.runtime.graph import StepGraph
 from fpgafc.runtime.scaling import Scaler
 
+FORECAST_ENDS = ("", "_low", "_high")  # of the names of a forecast and its interval
+
 
 @dataclass(frozen=True)
 class Classes:

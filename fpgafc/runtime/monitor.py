@@ -16,7 +16,7 @@ from fpgafc.runtime.files import PathLike
 from fpgafc.runtime.forecaster import Forecaster
 from fpgafc.runtime.journal import Journal
 from fpgafc.runtime.live_rows import Position
-from fpgafc.runtime.model import Classes, Forecast
+from fpgafc.runtime.model import FORECAST_ENDS, Classes, Forecast
 from fpgafc.runtime.predictor import Predictor
 from fpgafc.runtime.remaining_life import LiveLife
 from fpgafc.runtime.rows import as_hours, as_table
@@ -218,7 +218,7 @@ def _outputs_of(predictor: Predictor) -> dict[str, Sequence[Any] | None]:
         return {"prediction": model.task.labels, "margin": None, **flag}
     if model.graph.states and not isinstance(model.task, Forecast):
         raise InputError("the monitor cannot run an imported model that has state; use `predict`")
-    ends = ("", "_low", "_high") if isinstance(model.task, Forecast) else ("",)
+    ends = FORECAST_ENDS if isinstance(model.task, Forecast) else ("",)
     return {**dict.fromkeys(name + end for name in model.output_names for end in ends), **flag}
 
 
@@ -226,8 +226,7 @@ def _answers(
     predictor: Any, values: list[Any], hours: float | None, restarted: bool
 ) -> dict[str, Any]:
     if isinstance(predictor, Classifier):
-        found = predictor.diagnose(values)
-        return {name: getattr(found, name) for name in ("prediction", "margin", "saturated")}
+        return predictor.diagnose(values).columns()
     if isinstance(predictor, Forecaster):
         if restarted:  # the logger's clock went back
             predictor.reset(0)

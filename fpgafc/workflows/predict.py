@@ -32,8 +32,7 @@ def predict(
         if isinstance(frozen.task, Forecast):
             columns = predictor.predict(values, hours)
         elif isinstance(frozen.task, Classes):
-            found = predictor.diagnose(values)
-            columns = {name: getattr(found, name) for name in ("prediction", "margin", "saturated")}
+            columns = predictor.diagnose(values).columns()
         else:
             outputs, saturated = predictor.run(values)
             columns = {

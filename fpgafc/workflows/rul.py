@@ -57,7 +57,8 @@ def rul(
     health = life.Health.of(
         hours, 100 - values if is_loss else values, initial or (100 if is_loss else None)
     )
-    if np.median(np.abs(np.diff(health.hourly()[1]))) > min(drops) / 200:
+    hourly = health.hourly()
+    if np.median(np.abs(np.diff(hourly[1]))) > min(drops) / 200:
         raise InputError(
             f"{target!r} moves from hour to hour by about as much as the drop. "
             "If that is the load's doing, use --target RVLR"
@@ -92,7 +93,7 @@ def rul(
         from fpgafc.report.life import life_figure
 
         with replacing(out) as scratch:
-            life_figure(result, *health.hourly(), found.futures, start).savefig(
+            life_figure(result, *hourly, found.futures, start).savefig(
                 scratch, format="png", dpi=140
             )
     return result

@@ -10,8 +10,9 @@ from fpgafc.data.ageing import SHAPES
 from fpgafc.prognosis.life import Health, backtest, backtest_scores
 
 # The estimator has the first three shapes among its own, but neither the knee nor the break-in.
-# It was developed on seeds from 1000 up; pass a first seed to see those.
-STACKS = 50
+# It was developed on seeds 1000 to 1099; pass a first seed to see those.
+STACKS, FIRST_SEEDS = 50, (0, 2000)
+HEADING = ["", "cases", "error, h", "|%Er|", "PHM score", "alpha-lambda", "horizon, h", "coverage"]
 METRICS = [
     "median_error_hours",
     "median_error_percent",
@@ -39,8 +40,7 @@ def rows_of(name, cases):
     ]
 
 
-if __name__ == "__main__":
-    first = int(sys.argv[1]) if sys.argv[1:] else 0
+def simulated(first):
     by_shape = {shape: [] for shape in SHAPES}
     for seed in range(first, first + STACKS):
         shape = list(SHAPES)[seed % len(SHAPES)]
@@ -49,24 +49,21 @@ if __name__ == "__main__":
         for drop in (3.5, 4.5, 5.5):  # origins up to the first crossing, while life is in question
             end = health.true_life(drop, 0) or 0
             by_shape[shape] += backtest(health, [drop], np.arange(300, end, 200))
-    heading = [
-        "",
-        "cases",
-        "error, h",
-        "|%Er|",
-        "PHM score",
-        "alpha-lambda",
-        "horizon, h",
-        "coverage",
-    ]
     rows = [row for shape, cases in by_shape.items() if cases for row in rows_of(shape, cases)]
     everything = [case for cases in by_shape.values() for case in cases]
-    show(f"{STACKS} simulated stacks", [heading, *rows, *rows_of("all", everything)])
-    if not first:
+    title = f"{STACKS} simulated stacks, from seed {first}"
+    show(title, [HEADING, *rows, *rows_of("all", everything)])
+    return everything
+
+
+if __name__ == "__main__":
+    cases = [case for first in sys.argv[1:] or FIRST_SEEDS for case in simulated(int(first))]
+    show("Together", [HEADING, *rows_of("all", cases)])
+    if not sys.argv[1:]:
         fc1 = health_of(shared("phm2014/FC1_30min.csv"))
         cases = backtest(fc1, [2, 2.5, 3, 3.5], np.arange(300, fc1.hours[-1], 25))
-        show("FC1", [heading, *rows_of("FC1", cases)])
+        show("FC1", [HEADING, *rows_of("FC1", cases)])
         fc2 = fpgafc.read_log(shared("phm2014/FC2_6min_to_550h.csv"), time="Time (h)")
         life = fpgafc.rul(fc2, target="power", drop=[3.5, 4, 4.5, 5, 5.5])
-        lives = zip(*(life[k] for k in ("drop", "rul_hours", "rul_low", "rul_high")), strict=True)
-        show("FC2's power at 550 h", [["drop, %", "hours", "from", "to"], *lives])
+        lives = zip(*(life[k] for k in ("drop", "rul_median", "rul_low", "rul_high")), strict=True)
+        show("FC2's power at 550 h", [["drop, %", "median hours", "from", "to"], *lives])

@@ -18,7 +18,8 @@ _LEAST_HORIZON_HOURS, _HORIZON_LOGS = 2000.0, 5
 class RemainingLife:
     """The lists have an entry for each drop. None is not reached within the horizon."""
 
-    rul_hours: list[float | None]
+    rul_hours: list[float | None]  # the most likely
+    rul_median: list[float | None]  # the end is as likely before this as after
     rul_low: list[float | None]
     rul_high: list[float | None]
     stops: list[float]
@@ -53,7 +54,7 @@ def remaining_life(
     found = [] if any(stop <= now for stop in given) else find_recoveries(hours, health)
     horizon = max(_HORIZON_LOGS * now, _LEAST_HORIZON_HOURS)
     futures = draw_futures(hours, health, found + given, horizon, ahead)
-    columns: list[list[float | None]] = [[], [], []]
+    columns: list[list[float | None]] = [[], [], [], []]
     for drop in drops:
         below = futures.paths < 1 - drop / 100
         # A median lags by half its window.
@@ -61,10 +62,22 @@ def remaining_life(
             below.any(axis=1), futures.hours[below.argmax(axis=1)] - now + MEDIAN_HOURS / 2, np.inf
         )
         lives = np.sort(lives) if latest_median >= 1 - drop / 100 else np.zeros(len(lives))
-        for column, share in zip(columns, (0.5, 0.05, 0.95)):
-            life = lives[int(share * len(lives))]
+        median, low, high = (lives[int(share * len(lives))] for share in (0.5, 0.05, 0.95))
+        for column, life in zip(columns, (_most_likely(lives), median, low, high)):
             column.append(round(float(life), 1) if np.isfinite(life) else None)
-    return RemainingLife(columns[0], columns[1], columns[2], found + given, futures)
+    return RemainingLife(columns[0], columns[1], columns[2], columns[3], found + given, futures)
+
+
+def _most_likely(lives: np.ndarray) -> float:
+    """The middle of the densest third of the sorted lives, if most futures end at all.
+
+    Lives bunch before each stop and have a long tail, so their median is often an unlikely one.
+    """
+    ending, third = lives[np.isfinite(lives)], len(lives) // 3
+    if 2 * len(ending) <= len(lives):
+        return np.inf
+    first = int(np.argmin(ending[third:] - ending[:-third]))
+    return float(max((ending[first] + ending[first + third]) / 2, lives[len(lives) // 20]))
 
 
 @dataclass

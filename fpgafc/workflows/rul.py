@@ -74,7 +74,7 @@ def rul(
         "initial": health.initial,
         "at_hours": start + float(health.hours[-1]),
         "drop": drops,
-        **{key: getattr(found, key) for key in ("rul_hours", "rul_low", "rul_high")},
+        **{key: getattr(found, key) for key in ("rul_hours", "rul_median", "rul_low", "rul_high")},
         "earlier_dips": [(np.array(health.earlier_dips(d)) + start).tolist() for d in drops],
         "stop_hours": [round(start + stop, 1) for stop in found.stops],
         "irreversible_percent": 100

@@ -8,7 +8,7 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 if TYPE_CHECKING:
     from fpgafc.data.ageing import simulate_ageing as simulate_ageing
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from fpgafc.runtime.modelfile import save_model as save_model
     from fpgafc.runtime.monitor import Monitor as Monitor
     from fpgafc.workflows.build import build as build
+    from fpgafc.workflows.compare import compare as compare
     from fpgafc.workflows.demo import demo as demo
     from fpgafc.workflows.doctor import doctor as doctor
     from fpgafc.workflows.evaluate import evaluate as evaluate
@@ -52,6 +53,7 @@ _MODULES = {
         name: f"workflows.{name}"
         for name in (
             "build",
+            "compare",
             "demo",
             "doctor",
             "evaluate",

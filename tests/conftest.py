@@ -10,7 +10,7 @@ from fpgafc.cli.main import main
 from fpgafc.targets.yosys import run_yosys
 
 ROOT = Path(__file__).resolve().parents[1]
-REFERENCE_MODELS = sorted((ROOT / "overlays").glob("*.fpgafc"))
+REFERENCE_MODELS = [ROOT / "overlays" / f"{name}.fpgafc" for name in ("dsae", "lstm", "tcn-gru")]
 
 
 def pytest_configure(config):

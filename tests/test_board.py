@@ -61,6 +61,17 @@ def test_known_answers_on_an_emulated_cortex_a9(dsae, tmp_path):
     assert last_line(command, environment, tmp_path) == "all held on armv7l"
 
 
+@pytest.mark.parametrize("compiler", ["none", ARM_COMPILER])
+def test_an_arm_model_loads_on_an_emulated_board_with_numpy_alone(compiler, tmp_path):
+    """A folder brings its library. A bare file brings no code, so the board compiles its own."""
+    for program in ("qemu-arm", ARM_COMPILER, "apt-get"):
+        require_program(program)
+    overlay = fpgafc.build(ROOT / "overlays/bl-datransformer.fpgafc", out=tmp_path).overlay
+    command, environment = arm_python()
+    command += [ROOT / "tests/board/arm_model.py", "." if compiler == "none" else "model.fpgafc"]
+    assert last_line(command, environment | {"CXX": compiler}, overlay) == "all held on armv7l"
+
+
 @pytest.mark.parametrize("kind", [np.float32, np.float64])
 def test_c_scales_and_packs_as_numpy_does(dsae, kind, monkeypatch):
     values = dsae.known.inputs.astype(kind)
@@ -89,11 +100,11 @@ def execute(notebook, folder):
 def test_the_notebooks_run_in_order(tmp_path, monkeypatch):
     monkeypatch.setenv("FPGAFC_QUICK", "1")
     outputs = [execute(path, tmp_path) for path in sorted(ROOT.glob("notebooks/*.ipynb"))]
-    assert len(outputs) == 3 and all("image/png" in own for own in outputs)
+    assert len(outputs) == 4 and all("image/png" in own for own in outputs)
     assert "raised" in outputs[2]
-    for name in ("hfr", "voltage"):
+    for name, target in (("hfr", "rtl"), ("voltage", "rtl"), ("explained", "cpu")):
         overlay = tmp_path / "overlays" / name
-        assert "Running on: rtl" in execute(overlay / "start.ipynb", overlay)
+        assert f"Running on: {target}" in execute(overlay / "start.ipynb", overlay)
 
 
 def test_speed_and_doctor(cli, dsae_file, vendor):

@@ -130,19 +130,17 @@ def test_a_new_stack_beats_ridge_and_stays_sound_for_100_000_steps(model):
 
 def test_a_step_is_the_mean_of_its_rows_and_a_gap_is_held(model):
     task = replace(model.task, step_hours=1.0)
-    sampler, rows = Sampler(), [(0, 1), (0.2, 2), (0.4, 4), (1.1, 9), (3.9, 7)]
-    made = [sampler.push(task, hours, [value, 0, 0]) for hours, value in rows]
-    assert [[step.base for step in steps] for steps in made] == [[1], [], [], [5], [5, 5, 7]]
-    assert [np.isnan(step.measured) for step in made[-1]] == [True, True, False]
+    hours, values = np.array([0, 0.2, 0.4, 1.1, 3.9]), np.outer([1.0, 2, 4, 9, 7], [1, 0, 0])
+    steps = Sampler().push(task, hours.tolist(), values.tolist(), list(range(5)))
+    assert (steps.base, steps.row) == ([1, 5, 5, 5, 7], [0, 3, 4, 4, 4])
+    assert np.isnan(steps.measured).tolist() == [False, False, True, True, False]
 
 
 @pytest.mark.parametrize("ahead", [1, 12, 48])
 def test_intervals_follow_a_change_in_the_errors(ahead):
     measured = np.random.default_rng(0).standard_t(3, 8000) * np.repeat([5, 0.3], 4000)
-    interval = Interval(ahead, first_width=1.0)
-    forecasts, widths = np.transpose(
-        [(interval.update(v, 0.0, 0.0), interval.half_width) for v in measured]
-    )
+    none, ages = np.zeros(8000), range(8000)
+    forecasts, widths = np.array(Interval(ahead, first_width=1.0).run(measured, none, none, ages))
     inside = np.abs(measured[ahead:] - forecasts[:-ahead]) <= widths[:-ahead]
     assert inside[1000:4000].mean() == pytest.approx(0.9, abs=0.02)
     assert inside[6000:].mean() == pytest.approx(0.9, abs=0.02)
@@ -154,8 +152,7 @@ def test_a_forecaster_that_has_gone_wrong_is_corrected(fault):
     falls = fault == "misses a steady fall"
     measured = -0.5 * np.arange(3000) + noise if falls else np.cumsum(noise)
     changes = 0 * noise if falls else -3 * noise
-    interval = Interval(12, first_width=3.0)
-    forecasts = np.array([interval.update(v, v, c) for v, c in zip(measured, changes, strict=True)])
+    forecasts = np.array(Interval(12, 3.0).run(measured, measured, changes, range(3000))[0])
     corrected, raw = (
         np.mean((f[1000:-12] - measured[1012:]) ** 2) for f in (forecasts, measured + changes)
     )

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
+import json
 from argparse import Namespace
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import fpgafc
 from fpgafc.cli import text
 from fpgafc.cli.log_commands import PREPARE_OPTIONS
-from fpgafc.models.settings import KINDS
+from fpgafc.models.settings import setting_names
 from fpgafc.runtime.errors import InputError
 
 if TYPE_CHECKING:
     from fpgafc.data.log import Log
     from fpgafc.runtime.model import FrozenModel
-    from fpgafc.workflows.build import Build
 
     Output = tuple[dict[str, Any], str]
 
@@ -81,21 +81,25 @@ def import_model(options: Namespace) -> Output:
 
 
 def train(options: Namespace) -> Output:
-    settings = [setting.name for setting in fields(KINDS[options.kind])]
-    names = [
-        "target",
-        "features",
-        "bins",
-        "horizon",
-        "step",
-        "split",
-        "train_fraction",
-        "keep_suspect",
-        "out",
-        *settings,
-    ]
-    result = _trained(fpgafc.train(options.kind, _log(options), **_given(options, *names)))
+    names = ("target", "features", "bins", "horizon", "step", "split", "train_fraction")
+    chosen = _given(
+        options, *names, "keep_suspect", "protocol", "out", *setting_names(options.kind)
+    )
+    if options.protocol == "paper":
+        result = fpgafc.train(options.kind, _log(options), **chosen)
+        return result, f"{result['procedure']}\n\n{text.training(result)}"
+    if options.out is None:
+        raise InputError("name the model's file with --out")
+    result = _trained(fpgafc.train(options.kind, _log(options), **chosen))
     return result | {"out": options.out}, f"{text.training(result)}\n\nSaved {options.out}"
+
+
+def compare(options: Namespace) -> Output:
+    names = ("target", "kinds", "features", "horizon", "step", "train_fractions", "seeds")
+    chosen = _given(options, *names, "protocol", "epochs", "keep_suspect", "out")
+    table = fpgafc.compare(_log(options), **chosen)
+    result = {"table": json.loads(table.to_json(orient="records")), **table.attrs}
+    return result, text.comparison(result)
 
 
 def predict(options: Namespace) -> Output:
@@ -118,7 +122,7 @@ def evaluate(options: Namespace) -> Output:
 
 def verify(options: Namespace) -> Output:
     result = asdict(fpgafc.verify(options.model))
-    return result, text.verification(result)
+    return result, "\n\n".join([text.verification(result), *text.not_run(result)])
 
 
 def build(options: Namespace) -> Output:
@@ -166,12 +170,11 @@ def _log(options: Namespace) -> Log:
 
 
 def _trained(model: FrozenModel) -> dict[str, Any]:
-    from fpgafc.workflows.evaluate import describe
+    from fpgafc.workflows.evaluate import training_summary
 
-    facts = {k: v for k, v in model.training.items() if k not in ("curves", "baselines", "trace")}
-    return {**describe(model), "scores": model.scores, **facts}
+    return training_summary(model)
 
 
-def _built(built: Build) -> dict[str, Any]:
+def _built(built: Any) -> dict[str, Any]:
     result = asdict(built)
     return result.pop("verification") | result

@@ -32,22 +32,26 @@ def add_data(command: argparse.ArgumentParser) -> None:
     group.add_argument("--decimal", choices=".,", metavar="MARK", help=". or , where it is unclear")
 
 
-def training_command(group: Any, kind: str, summary: str) -> argparse.ArgumentParser:
-    command = command_in(group, kind, summary)
+def training_command(group: Any, kind: str) -> argparse.ArgumentParser:
+    command = command_in(group, kind, KINDS[kind][1])
     add_data(command)
     command.add_argument("--target", required=True, metavar="COL")
-    command.add_argument("--out", required=True, metavar="MODEL")
+    command.add_argument("--out", metavar="MODEL", help="needed, but for --protocol paper")
+    add_protocol(command)
     command.add_argument(
         "--features", type=list_of(str), metavar="A,B", help="default: chosen for you"
     )
     command.add_argument("--train-fraction", type=float, metavar="F", help="the rest is held out")
     add_keep_suspect(command)
     settings = command.add_argument_group("the model")
-    for setting in fields(KINDS[kind]):
+    for setting in fields(KINDS[kind][0]):
         flag, default = "--" + setting.name.replace("_", "-"), setting.default
         summary, convert = setting.metadata["help"], setting.metadata["kind"]
         if convert is bool:
             settings.add_argument(flag, action="store_true", default=None, help=summary)
+            continue
+        if convert is str:
+            settings.add_argument(flag, choices=setting.metadata["choices"], help=summary)
             continue
         if isinstance(default, tuple):
             convert, default = list_of(convert), ",".join(map(str, default))
@@ -76,6 +80,11 @@ def seed(text: str) -> int:
     if not text.isdigit():
         raise argparse.ArgumentTypeError(f"a seed is a whole number from 0 up, not {text!r}")
     return int(text)
+
+
+def add_protocol(command: argparse.ArgumentParser) -> None:
+    summary = "paper: score as the kind's paper does, which can see the future; gives no model"
+    command.add_argument("--protocol", choices=["causal", "paper"], help=summary)
 
 
 def add_keep_suspect(command: argparse.ArgumentParser) -> None:

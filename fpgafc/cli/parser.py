@@ -6,12 +6,17 @@ import argparse
 
 from fpgafc import __version__
 from fpgafc.cli.log_commands import add_log_commands
-from fpgafc.cli.options import add_data, command_in, list_of, model_command, seed, training_command
-
-_FORECASTERS = {
-    "tcn-gru": "with dilated causal convolutions and two GRU layers",
-    "lstm": "with one LSTM layer",
-}
+from fpgafc.cli.options import (
+    add_data,
+    add_keep_suspect,
+    add_protocol,
+    command_in,
+    list_of,
+    model_command,
+    seed,
+    training_command,
+)
+from fpgafc.models.settings import FORECASTERS
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -44,9 +49,7 @@ def make_parser() -> argparse.ArgumentParser:
 
     train = commands.add_parser("train", help="train, freeze and score a model")
     kinds = train.add_subparsers(dest="kind", metavar="KIND", required=True)
-    dsae = training_command(
-        kinds, "dsae", "classify a column, with a deep sparse auto-encoder network"
-    )
+    dsae = training_command(kinds, "dsae")
     dsae.add_argument(
         "--bins", type=list_of(float), metavar="A,B", help="cut a numeric target here"
     )
@@ -56,11 +59,29 @@ def make_parser() -> argparse.ArgumentParser:
         help="hold out interleaved blocks (default), the end of each class, or the end of the log",
     )
 
-    for kind, summary in _FORECASTERS.items():
-        forecaster = training_command(kinds, kind, f"forecast a column, {summary}")
+    for kind in FORECASTERS:
+        forecaster = training_command(kinds, kind)
         forecaster.add_argument("--horizon", metavar="1h,24h", help="default: 1, 12 and 48 rows")
         forecaster.add_argument("--step", metavar="30min", help="default: from rows and horizons")
         forecaster.add_argument("--split", choices=["time"], help="the end of the log is held out")
+
+    compare = command_in(commands, "compare", "train several forecasters, and score them alike")
+    add_data(compare)
+    compare.add_argument("--target", required=True, metavar="COL")
+    compare.add_argument("--kinds", type=list_of(str), metavar="A,B", help="default: all nine")
+    compare.add_argument("--features", type=list_of(str), metavar="A,B", help="default: chosen")
+    compare.add_argument("--horizon", metavar="1h,24h", help="default: 1, 12 and 48 rows")
+    compare.add_argument("--step", metavar="30min", help="default: from rows and horizons")
+    compare.add_argument(
+        "--train-fraction", dest="train_fractions", type=list_of(float), metavar="0.4,0.6"
+    )
+    compare.add_argument("--seeds", "--seed", type=list_of(seed), metavar="0,1", help="default: 0")
+    compare.add_argument("--epochs", type=int, metavar="N", help="default: each kind's own")
+    compare.add_argument(
+        "--out", metavar="DIR", help="run it again to resume (default: fpgafc-compare)"
+    )
+    add_protocol(compare)
+    add_keep_suspect(compare)
 
     importer = command_in(commands, "import", "freeze a QKeras model of your own")
     importer.add_argument("keras_file", metavar="KERAS_FILE", help="a .keras or .h5 file")
@@ -78,9 +99,11 @@ def make_parser() -> argparse.ArgumentParser:
         add_data(command)
         command.add_argument("--on", choices=targets, default="cpu", help="default: %(default)s")
 
-    model_command(commands, "verify", "prove that numpy, hls4ml and the RTL give Keras's bits")
+    model_command(commands, "verify", "prove that every target gives what Keras gave")
 
-    build = model_command(commands, "build", "write the verified hardware sources and the report")
+    build = model_command(
+        commands, "build", "write the verified files for the board, and the report"
+    )
     build.add_argument(
         "--engine", choices=["hls", "rtl"], default="hls", help="the core meant for the bitstream"
     )

@@ -40,9 +40,9 @@ def scores(result: dict[str, Any]) -> str:
             [labels.PREDICTORS[name], *(f"{error:.4g}" for error in own["rmse"])]
             for name, own in result["scores"].items()
         ]
-        covered = [f"{share:.0%}" for share in result["scores"]["model"]["coverage"]]
-        heading = [f"RMSE of {result['target']}", *result["horizons"]]
-        return table([heading, *rows, ["Inside the 90 % interval", *covered]])
+        if covered := result["scores"]["model"].get("coverage"):
+            rows.append(["Inside the 90 % interval", *(f"{share:.0%}" for share in covered)])
+        return table([[f"RMSE of {result['target']}", *result["horizons"]], *rows])
     metrics = [
         [labels.PREDICTORS[name], *(f"{own[key]:.4f}" for key in labels.CLASS_METRICS)]
         for name, own in result["scores"].items()
@@ -55,9 +55,20 @@ def scores(result: dict[str, Any]) -> str:
     return f"{table([['', *labels.CLASS_METRICS.values()], *metrics])}\n\n{table(confusion)}"
 
 
+def comparison(result: dict[str, Any]) -> str:
+    notes = result["procedures"] + ["The data is simulated."] * result["simulated"]
+    places = f"Table:  {result['csv']}\nReport: {result['report']}"
+    return "\n\n".join([*notes, table(labels.comparison_cells(result["table"])), places])
+
+
 def verification(result: dict[str, Any]) -> str:
     stages = [[labels.STAGES[stage], wrong] for stage, wrong in result["mismatches"].items()]
     heading = [f"Against Keras, on {result['vectors']:,} vectors", "Mismatches"]
+    if "tolerance" in result:
+        errors = [f"{error:.1e}" for error in result["largest_error"].values()]
+        rows = [[*stage, error] for stage, error in zip(stages, errors)]
+        allowed = f"Errors are shares of the largest forecast; {result['tolerance']:g} is allowed"
+        return "\n\n".join([table([[*heading, "Largest error"], *rows]), allowed])
     single = result["single_stream_cycles_per_sample"]
     streams = f" with 64 streams in turn, {single:.1f} with one" if single else ""
     return (
@@ -67,13 +78,24 @@ def verification(result: dict[str, Any]) -> str:
     )
 
 
-def build(result: dict[str, Any]) -> str:
+def _resources(result: dict[str, Any]) -> str:
+    if result["engine"] == "arm":
+        line = "{weights:,} weights, and {multiplications:,} multiplications a forecast, on the ARM"
+        return line.format(**result["resources"])
     columns = ("resources", "resources_with_shell", "budget")
     rows = [
         [title, *(f"{result[column][key]:,.10g}" for column in columns)]
         for key, title in labels.RESOURCES.items()
     ]
     origin = "{origin}, {engine} engine".format(**result["resources"])
+    return table([[origin, "Core", "With shell", result["part"]], *rows])
+
+
+def not_run(result: dict[str, Any]) -> list[str]:
+    return ["\n  ".join(["Not run:", *result["not_run"]])] if result.get("not_run") else []
+
+
+def build(result: dict[str, Any]) -> str:
     places = {
         "HLS project": "hls_project",
         "Overlay": "overlay",
@@ -83,11 +105,11 @@ def build(result: dict[str, Any]) -> str:
     return "\n\n".join(
         [
             verification(result),
-            table([[origin, "Core", "With shell", result["part"]], *rows]),
-            *_implemented(result["vivado"]),
-            "\n  ".join(["Not run:", *result["not_run"]]),
+            _resources(result),
+            *_implemented(result.get("vivado")),
+            *not_run(result),
             "\n".join(
-                f"{title + ':':13}{result[key]}" for title, key in places.items() if result[key]
+                f"{title + ':':13}{result[key]}" for title, key in places.items() if result.get(key)
             ),
         ]
     )

@@ -2,23 +2,56 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
+from itertools import permutations
 
 import numpy as np
 
 from fpgafc.data.log import Log
+from fpgafc.runtime.columns import bare_name
 from fpgafc.runtime.errors import InputError
 from fpgafc.runtime.scaling import Scaler
 from fpgafc.runtime.units import is_time_name
 
 _BULK_PERCENTILES = (2, 98)
 _HEADROOM = 1.05
+_P_AIR, _T_AIR, _T_H2 = ("pressure", "air"), ("temperature", "air"), ("temperature", "hydrogen")
+_SCHEMES = (
+    *((), (_P_AIR,), (_T_AIR,), (_T_H2,)),
+    *((_P_AIR, _T_AIR), (_T_AIR, _T_H2), (_P_AIR, _T_H2), (_P_AIR, _T_AIR, _T_H2)),
+)
+_NAME_PARTS = {
+    "pressure": "(p|pre|press|pressure)",
+    "temperature": "(t|temp|temperature)",
+    "air": "(air|cathode)",
+    "hydrogen": "(h2|hydrogen|anode)",
+}
 
 
 def named_features(log: Log, names: Sequence[str]) -> list[str]:
     features = [log.resolve(name) for name in names]
     if len(set(features)) < len(features):
         raise InputError(f"{max(features, key=features.count)!r} is named twice as a feature")
+    return features
+
+
+def scheme_features(log: Log, scheme: int) -> list[str]:
+    """The gas signals of the BL-DATransformer paper's input scheme, found by their names."""
+    features = []
+    for role in _SCHEMES[scheme - 1]:
+        quantity, gas = _NAME_PARTS[role[0]], _NAME_PARTS[role[1]]
+        orders = ("".join(parts) for parts in permutations([quantity, gas, "(in|inlet)"]))
+        pattern = re.compile("|".join(orders))
+        found = [
+            name for name in log.columns if pattern.fullmatch(re.sub(r"\W", "", bare_name(name)))
+        ]
+        if len(found) != 1:
+            raise InputError(
+                f"scheme {scheme} needs one column of the inlet {role[1]} {role[0]}, and this log "
+                f"has {len(found)} that are named so; give the columns with --features instead"
+            )
+        features += found
     return features
 
 

@@ -87,4 +87,4 @@ class DSAEClassifier(ClassifierMixin, BaseEstimator):
     def _diagnose(self, X: Any) -> Diagnosis:
         check_is_fitted(self, "model_")
         values = validate_data(self, X, reset=False, dtype=np.float64)
-        return Classifier(self.model_, CpuEngine(self.model_.graph)).diagnose(values)
+        return Classifier(self.model_, CpuEngine(self.model_.step_graph)).diagnose(values)

@@ -3,21 +3,28 @@
 from __future__ import annotations
 
 from dataclasses import asdict, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 import fpgafc
 from fpgafc.data.features import fit_scaler
-from fpgafc.models.settings import ForecastSettings
+from fpgafc.models.settings import ForecastSettings, WindowSettings
 from fpgafc.prognosis.forecasting import corrected_online, forecast_scores, forecast_trace
 from fpgafc.prognosis.linear import fit_baselines
 from fpgafc.prognosis.series import Series
 from fpgafc.runtime.compiled import processor_engine
+from fpgafc.runtime.engine import Engine
 from fpgafc.runtime.errors import InputError
+from fpgafc.runtime.explanation import TabNetForecaster
 from fpgafc.runtime.forecaster import Forecaster
+from fpgafc.runtime.graph import Format, source
 from fpgafc.runtime.intervals import COVERAGE
-from fpgafc.runtime.model import Forecast, FrozenModel
+from fpgafc.runtime.model import Forecast, FrozenModel, KnownAnswers
 from fpgafc.runtime.scaling import Scaler
+from fpgafc.runtime.tools import find_compiler
+from fpgafc.runtime.window_engine import WindowEngine
+from fpgafc.runtime.window_graph import INPUT_FORMAT
 
 MAX_FEATURES = 16
 MIN_EXAMPLES = 100
@@ -43,7 +50,7 @@ def fit_forecaster(
     *,
     features: list[str],
     task: Forecast,
-    settings: ForecastSettings,
+    settings: ForecastSettings | WindowSettings,
 ) -> FrozenModel:
     """The rows from `train_rows` on are scored and plotted, and choose nothing."""
     if len(features) > MAX_FEATURES:
@@ -57,39 +64,83 @@ def fit_forecaster(
             "too few rows: the held-out part is shorter than the longest horizon; "
             "lower --train-fraction, or set it to 1 to go without scores"
         )
-    # Imported here, so that bad input is refused before the wait for TensorFlow.
+    unit = fit_scaler(np.vstack([training.signals, -training.signals]))
+    scales = np.sqrt(np.nanmean(training.changes**2, axis=0))
+    if isinstance(settings, WindowSettings):
+        fitted = _fit_windowed(settings, training, unit, scales)
+    else:
+        fitted = _fit_streaming(settings, series, known, unit, scales)
+    graph, scaler = fitted.engine.graph, _scaler(unit, fitted.engine.graph.x.format)
+    codes = scaler.encode(training.signals, graph.x)[0]
+    found = fitted.engine.run(codes, 0, training.age == 0)[:, : len(scales)]
+    errors = training.changes - found * 2.0**-graph.y.format.frac * scales
+    widths = np.nanquantile(np.abs(errors), COVERAGE, axis=0)
+    task = replace(task, change_scales=scales.tolist(), half_widths=widths.tolist())
+    facts: dict[str, Any] = {
+        "fpgafc": fpgafc.__version__,
+        "settings": asdict(settings),
+        "train_rows": train_rows,
+        "test_rows": len(values) - train_rows,
+        **fitted.facts,
+        "baselines": fit_baselines(training),
+    }
+    model = FrozenModel(kind, features, features[0], task, scaler, graph, fitted.known, facts)
+    if kind == "tabnet":
+        explained = TabNetForecaster(model, fitted.engine).explain(
+            values[:train_rows], hours[:train_rows]
+        )
+        facts |= explained.summary()
+    if tested:
+        columns = Forecaster(model, fitted.engine).predict(values, hours)
+        others = {}
+        if fitted.twin is not None:
+            others["float"] = corrected_online(series, fitted.twin * scales, task.half_widths)
+        scores = forecast_scores(series, columns, facts["baselines"], known, others)
+        facts["trace"] = forecast_trace(series, columns, known)
+        return replace(model, scores=scores)
+    return model
+
+
+class _Fitted(NamedTuple):
+    engine: Engine
+    known: KnownAnswers
+    facts: dict[str, Any]
+    twin: np.ndarray | None = None  # a quantized network's float twin's outputs, for every step
+
+
+def _scaler(unit: Scaler, format: Format) -> Scaler:
+    return Scaler(unit.offset, unit.gain * _TYPICAL_RANGE * 2.0**format.frac)
+
+
+# These two import what they need, so that bad input is refused before the wait for TensorFlow.
+def _fit_streaming(
+    settings: ForecastSettings, series: Series, known: int, unit: Scaler, scales: np.ndarray
+) -> _Fitted:
     from fpgafc.models.distillation import distil
     from fpgafc.models.freezing import known_answers
     from fpgafc.models.lowering import lower
     from fpgafc.models.recurrent import SIGNAL_RANGE
 
-    unit = fit_scaler(np.vstack([training.signals, -training.signals]))
     inputs = (_TYPICAL_RANGE * unit.scale(series.signals)).clip(-SIGNAL_RANGE, SIGNAL_RANGE)
-    scales = np.sqrt(np.nanmean(training.changes**2, axis=0))
     result = distil(settings, series, known, inputs, scales)
     graph = lower(result.network)
-    scaler = Scaler(unit.offset, unit.gain * _TYPICAL_RANGE * 2.0**graph.x.format.frac)
-
-    engine, codes = processor_engine(graph), scaler.encode(training.signals, graph.x)[0]
-    fitted = engine.run(codes, 0, training.age == 0) * 2.0**-graph.y.format.frac * scales
-    widths = np.nanquantile(np.abs(training.changes - fitted), COVERAGE, axis=0)
-    task = replace(task, change_scales=scales.tolist(), half_widths=widths.tolist())
+    scaler = _scaler(unit, graph.x.format)
+    codes = scaler.encode(series.signals[:known], graph.x)[0]
     answers = known_answers(result.network, graph, scaler, codes, settings.seed)
-    facts = {
-        "fpgafc": fpgafc.__version__,
-        "settings": asdict(settings),
-        "train_rows": train_rows,
-        "test_rows": len(values) - train_rows,
-        "nonlinear": result.nonlinear,
-        "curves": result.curves,
-        "baselines": fit_baselines(training),
-    }
-    model = FrozenModel(kind, features, features[0], task, scaler, graph, answers, facts)
-    if not tested:
-        return model
-    columns = Forecaster(model, engine).predict(values, hours)
-    twin = {"float": corrected_online(series, result.float_outputs * scales, task.half_widths)}
-    scores = forecast_scores(series, columns, model.training["baselines"], known, twin)
-    return replace(
-        model, scores=scores, training=facts | {"trace": forecast_trace(series, columns, known)}
-    )
+    facts = {"nonlinear": result.nonlinear, "curves": result.curves}
+    facts["weights"] = result.network.count_params()
+    return _Fitted(processor_engine(graph), answers, facts, result.float_outputs)
+
+
+def _fit_windowed(
+    settings: WindowSettings, training: Series, unit: Scaler, scales: np.ndarray
+) -> _Fitted:
+    find_compiler()
+    from fpgafc.models.windowed.forecasting import fit_window, window_answers
+
+    scaler = _scaler(unit, INPUT_FORMAT)
+    codes = scaler.encode(training.signals, source(len(unit.gain), INPUT_FORMAT))[0]
+    inputs = codes * np.float32(2.0**-INPUT_FORMAT.frac)
+    network, graph, facts = fit_window(settings, training, inputs, scales)
+    answers = window_answers(network, graph, scaler, codes, settings.seed)
+    return _Fitted(WindowEngine(graph), answers, facts)

@@ -29,7 +29,7 @@ def known_answers(
     inputs, answers, fresh = [], [], []
     ask = tf.function(network, reduce_retracing=True)
     for shape in shapes:
-        inputs.append(_hard_inputs(_typical_codes(codes, KNOWN_VECTORS, rng), scaler, graph.x, rng))
+        inputs.append(hard_inputs(codes, KNOWN_VECTORS, scaler, graph.x, rng))
         # Keras saturates the widest signals itself, but its x + (q - x) would lose q by a huge x.
         beyond = (hi == format.hi) * (hi - lo)
         scaled = scaler.scale(inputs[-1]).clip(lo - beyond, hi + beyond) * np.float32(
@@ -56,10 +56,11 @@ def _typical_codes(codes: np.ndarray, count: int, rng: np.random.Generator) -> n
     )
 
 
-def _hard_inputs(
-    typical: np.ndarray, scaler: Scaler, sample: Node, rng: np.random.Generator
+def hard_inputs(
+    codes: np.ndarray, count: int, scaler: Scaler, sample: Node, rng: np.random.Generator
 ) -> np.ndarray:
-    """Physical values. Half of the rows are `typical`; the rest are made to find faults."""
+    """Physical values. Half of the rows are like `codes`; the rest are made to find faults."""
+    typical = _typical_codes(codes, count, rng)
     codes, shape, (lo, hi) = typical.astype(np.float64), typical.shape, sample.bounds.astype(int)
     kinds = {"typical": 0.5, "anywhere": 0.2, "extreme": 0.1, "tie": 0.2}
     kind = rng.choice(list(kinds), (shape[0], 1), p=list(kinds.values()))

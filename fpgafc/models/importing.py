@@ -54,7 +54,7 @@ def _streaming_copy(model: Any) -> tuple[Any, bool]:
         raise InputError(f"the layer {last.name!r} must take its softmax over the last axis")
     copies: dict[Any, Any] = {}
     values = {id(source): keras.Input((None,) * (len(source.shape) - 2) + source.shape[-1:])}
-    for layer, tensors, output in calls_in_order(model):
+    for layer, tensors, (output, *_) in calls_in_order(model):
         with blaming(layer):
             if not isinstance(layer, keras.layers.Layer) or isinstance(layer, keras.Model):
                 raise NotExact("use plain layers, such as Add for +, in a model that is not nested")

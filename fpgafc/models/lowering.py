@@ -26,7 +26,7 @@ def lower(network: Any, bits: Sequence[int] | None = None) -> StepGraph:
     values: dict[int, Value] = {}
     x: Node | None = None
     checked: set[Node] = set()
-    for layer, tensors, output in calls_in_order(network):
+    for layer, tensors, (output, *_) in calls_in_order(network):
         with blaming(layer):
             if any(tensor is source for tensor in tensors):
                 values[id(output)] = x = _entry(layer, source.shape[-1], bits, x)
@@ -42,12 +42,12 @@ def lower(network: Any, bits: Sequence[int] | None = None) -> StepGraph:
     return StepGraph(x, y, updates)
 
 
-def calls_in_order(network: Any) -> Iterator[tuple[Any, list[Any], Any]]:
-    """Each use of a layer, with its input tensors and its first output."""
+def calls_in_order(network: Any) -> Iterator[tuple[Any, list[Any], list[Any]]]:
+    """Each use of a layer, with its input and its output tensors."""
     for depth in sorted(network._nodes_by_depth, reverse=True):
         for call in network._nodes_by_depth[depth]:
             if call.input_tensors:
-                yield call.operation, call.input_tensors, call.outputs[0]
+                yield call.operation, call.input_tensors, call.outputs
 
 
 @contextmanager

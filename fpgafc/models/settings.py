@@ -17,6 +17,11 @@ def option(
     return field(default=default, metadata={"help": help, "range": (low, high), "kind": kind})
 
 
+def choice(help: str, *choices: str) -> Any:
+    """A setting that is one of these words. The first is the default."""
+    return field(default=choices[0], metadata={"help": help, "choices": choices, "kind": str})
+
+
 @dataclass(frozen=True)
 class Settings:
     seed: int = option(0, "the same seed gives the same model", 0, 2**32 - 1)
@@ -25,6 +30,12 @@ class Settings:
         for setting in fields(self):
             value, kind = getattr(self, setting.name), setting.metadata["kind"]
             if value is None and setting.default is None:
+                continue
+            if kind is str:
+                if value not in (choices := setting.metadata["choices"]):
+                    raise InputError(
+                        f"{setting.name} is one of {', '.join(choices)}, not {value!r}"
+                    )
                 continue
             (low, high), several = setting.metadata["range"], isinstance(setting.default, tuple)
             items = list(value) if several and not isinstance(value, Real) else [value]
@@ -71,13 +82,93 @@ class TcnGruSettings(ForecastSettings):
     channels: int = option(6, "channels in each of the three residual blocks", 1, 32)
 
 
-KINDS = {"dsae": DsaeSettings, "tcn-gru": TcnGruSettings, "lstm": ForecastSettings}
+@dataclass(frozen=True)
+class WindowSettings(Settings):
+    window: int = option(32, "steps that a forecast is made from", 4, 128)
+    epochs: int = option(30, "epochs of 50 batches; the best on validation rows is kept", 1, 1000)
+
+
+@dataclass(frozen=True)
+class RecurrentSettings(WindowSettings):
+    units: int = option(32, "units in each layer", 1, 256)
+    dropout: float = option(0.1, "share of the last layer's inputs dropped in training", 0, 0.9)
+
+
+@dataclass(frozen=True)
+class CnnLstmSettings(RecurrentSettings):
+    pass
+
+
+@dataclass(frozen=True)
+class TransformerSettings(WindowSettings):
+    width: int = option(32, "values that stand for each step", 4, 128)
+    heads: int = option(4, "attention heads; twice this must divide the width", 1, 16)
+    layers: int = option(1, "layers in the encoder and in the decoder", 1, 4)
+    dropout: float = option(0.05, "share of the channels dropped in training", 0, 0.9)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.width % (2 * self.heads):
+            raise InputError(
+                f"with {self.heads} heads, the width is a multiple of {2 * self.heads}"
+            )
+
+
+@dataclass(frozen=True)
+class InformerSettings(TransformerSettings):
+    layers: int = option(2, "layers in the encoder; each halves the steps for the next", 1, 4)
+
+
+@dataclass(frozen=True)
+class BlDaSettings(TransformerSettings):
+    variant: str = choice(
+        "the whole model, or one of the paper's ablations",
+        *("bl-datransformer", "datransformer", "bl-transformer", "l-transformer", "transformer"),
+    )
+    scheme: int | None = option(None, "take the paper's input scheme S1 to S8", 1, 8, int)
+
+
+@dataclass(frozen=True)
+class TabNetSettings(WindowSettings):
+    width: int = option(12, "values in each step's decision, and in its attention", 2, 64)
+    steps: int = option(3, "decision steps", 1, 10)
+    relaxation: float = option(1.3, "at 1, a feature is used in one step only (gamma)", 1, 3)
+    sparsity_weight: float = option(0.003, "weight of the masks' entropy in the loss", 0, 1)
+    pretrain_epochs: int = option(4, "epochs of filling in hidden features first", 0, 1000)
+
+
+@dataclass(frozen=True)
+class RedlSettings(WindowSettings):
+    epochs: int = option(15, "epochs of 50 batches in each round", 1, 1000)
+    units: int = option(16, "units in each round's LSTM", 4, 128)
+    components: int = option(8, "principal components that a round hands on", 1, 64)
+    rounds: int = option(8, "the most rounds; they stop when they no longer help", 1, 20)
+
+
+# Each kind's settings, and what it does.
+KINDS: dict[str, tuple[type[Settings], str]] = {
+    "dsae": (DsaeSettings, "classify in the FPGA, with a deep sparse auto-encoder network"),
+    "tcn-gru": (TcnGruSettings, "forecast in the FPGA, with causal convolutions and two GRUs"),
+    "lstm": (ForecastSettings, "forecast in the FPGA, with one LSTM layer"),
+    "bl-datransformer": (BlDaSettings, "forecast on the ARM, with a dual-attention Transformer"),
+    "transformer": (TransformerSettings, "forecast on the ARM, with a plain Transformer"),
+    "informer": (InformerSettings, "forecast on the ARM, with ProbSparse attention"),
+    "tabnet": (TabNetSettings, "forecast on the ARM, and tell which inputs each forecast used"),
+    "redl": (RedlSettings, "forecast on the ARM, with rounds of LSTMs that build on each other"),
+    "rnn": (RecurrentSettings, "forecast on the ARM, with a plain recurrent layer"),
+    "cnn-lstm": (CnnLstmSettings, "forecast on the ARM, with a convolution and an LSTM"),
+}
+FORECASTERS = [kind for kind in KINDS if kind != "dsae"]
+
+
+def setting_names(kind: str) -> list[str]:
+    if kind not in KINDS:
+        raise InputError(f"the kind of model must be one of {', '.join(KINDS)}, not {kind!r}")
+    return [setting.name for setting in fields(KINDS[kind][0])]
 
 
 def settings_for(kind: str, options: dict[str, Any]) -> Any:
-    if kind not in KINDS:
-        raise InputError(f"the kind of model must be one of {', '.join(KINDS)}, not {kind!r}")
-    known = [setting.name for setting in fields(KINDS[kind])]
+    known = setting_names(kind)
     if unknown := [name for name in options if name not in known]:
         raise InputError(f"{kind} has no setting {unknown[0]!r}; it has {', '.join(known)}")
-    return KINDS[kind](**options)
+    return KINDS[kind][0](**options)

@@ -49,9 +49,12 @@ class Loop:
         draw_epoch: Callable[[], Sequence[np.ndarray]],
         epochs: int,
         learning_rate: float,
-        after_epoch: Callable[[int], None] = lambda epoch: None,
+        after_epoch: Callable[[int], object] = lambda epoch: None,
     ) -> None:
-        """`draw_epoch` gives the loss's arguments for each step of an epoch, along axis 0."""
+        """`draw_epoch` gives the loss's arguments for each step of an epoch, along axis 0.
+
+        It ends early if `after_epoch` returns True.
+        """
         for weight in self._weights:
             for moment in weight.moments:
                 moment.assign(tf.zeros_like(moment))
@@ -61,7 +64,8 @@ class Loop:
             counts = np.arange(epoch * steps, (epoch + 1) * steps, dtype=np.float32) + 1
             rates = learning_rate / 2 * (1 + np.cos(np.pi * counts / (epochs * steps)))
             self._epoch([tf.constant(stack) for stack in (counts, rates, *batches)])
-            after_epoch(epoch)
+            if after_epoch(epoch):
+                break
 
     def _steps(self, stacks: list[Tensor]) -> None:
         def step(index: Tensor) -> list[Tensor]:

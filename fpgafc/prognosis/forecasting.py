@@ -35,7 +35,7 @@ def forecast_scores(
     forecast, low, high = (_changes(series, columns, end) for end in FORECAST_ENDS)
     found = {"model": forecast, **(others or {}), **baseline_changes(baselines, series)}
     level = actual + series.base[first_step:, None]
-    scores = {name: _errors(actual - own[first_step:], level) for name, own in found.items()}
+    scores = {name: error_scores(actual - own[first_step:], level) for name, own in found.items()}
     inside = (actual >= low[first_step:]) & (actual <= high[first_step:])
     scores["model"]["coverage"] = (inside.sum(axis=0) / np.isfinite(actual).sum(axis=0)).tolist()
     return scores
@@ -47,15 +47,9 @@ def corrected_online(
     """Another predictor's changes with the model's online correction, for a fair comparison."""
     task, columns = series.task, []
     for steps, width, own in zip(task.horizon_steps, half_widths, changes.T, strict=True):
-        interval, column = Interval(steps, width), []
         given = np.where(series.age < task.warm_up_steps, np.nan, own)
-        for *step, age in np.column_stack(
-            [series.measured, series.base, given, series.age]
-        ).tolist():
-            if not age:
-                interval.forget_pending()
-            column.append(interval.update(*step))
-        columns.append(column - series.base)
+        lists = (array.tolist() for array in (series.measured, series.base, given, series.age))
+        columns.append(Interval(steps, width).run(*lists)[0] - series.base)
     return np.column_stack(columns)
 
 
@@ -82,7 +76,7 @@ def _changes(series: Series, columns: Mapping[str, np.ndarray], end: str) -> np.
     return forecasts[series.row] - series.base[:, None]
 
 
-def _errors(errors: np.ndarray, level: np.ndarray) -> dict[str, list[float]]:
+def error_scores(errors: np.ndarray, level: np.ndarray) -> dict[str, list[float]]:
     mse = np.nanmean(errors**2, axis=0)
     return {
         "rmse": np.sqrt(mse).tolist(),

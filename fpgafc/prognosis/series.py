@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from fpgafc.runtime.errors import InputError
 from fpgafc.runtime.model import Forecast
-from fpgafc.runtime.sampling import Sampler, is_usable
+from fpgafc.runtime.sampling import Sampler, usable_rows
 from fpgafc.runtime.units import parse_duration
 
 MAX_HORIZONS, MAX_HORIZON_STEPS = 8, 10_000
@@ -32,16 +32,11 @@ class Series:
 
     @classmethod
     def of(cls, task: Forecast, hours: np.ndarray, values: np.ndarray) -> Series:
-        sampler = Sampler()
-        made = [
-            (*step, index)
-            for index, (time, row) in enumerate(zip(hours.tolist(), values.tolist(), strict=True))
-            if math.isfinite(time) and is_usable(task, row)
-            for step in sampler.push(task, time, row)
-        ]
-        if not made:
+        rows = np.flatnonzero(np.isfinite(hours) & usable_rows(task, values))
+        steps = Sampler().push(task, hours.tolist(), values.tolist(), rows.tolist())
+        if not steps.age:
             raise InputError("no row has a time and every input, with the stack running")
-        return cls(task, *map(np.array, zip(*made, strict=True)))
+        return cls(task, np.column_stack(steps.signals), *map(np.array, steps[1:]))
 
     def __len__(self) -> int:
         return len(self.base)
@@ -49,6 +44,9 @@ class Series:
     def head(self, steps: int) -> Series:
         arrays = (self.signals, self.base, self.measured, self.age, self.row)
         return Series(self.task, *(array[:steps] for array in arrays))
+
+    def with_signals(self, count: int) -> Series:
+        return replace(self, signals=self.signals[:, :count])
 
     @cached_property
     def changes(self) -> np.ndarray:
@@ -70,11 +68,8 @@ def plan_forecast(
     time_column: str,
 ) -> Forecast:
     """Choose the step and the levels from the training rows, whose first column is the target."""
-    gaps = np.diff(hours[~np.isnan(hours)])
-    if not np.any(gaps > 0):
-        raise InputError("the time column never advances")
-    spacing = float(np.median(gaps[gaps > 0]))
-    horizons = [text.replace(" ", "") for text in horizons or _default_horizons(spacing)]
+    spacing = _spacing(hours)
+    horizons = [text.replace(" ", "") for text in horizons or default_horizons(hours)]
     lengths = [parse_duration(text) for text in horizons]
     if len(lengths) > MAX_HORIZONS or len(set(lengths)) < len(lengths):
         raise InputError(f"give at most {MAX_HORIZONS} horizons, each of them once")
@@ -125,8 +120,16 @@ def _default_step(lengths: list[float], spacing: float) -> float:
     return common / max(math.floor(common / finest + 1e-9), 1)
 
 
-def _default_horizons(spacing: float) -> list[str]:
-    seconds = float(f"{spacing * 3600:.2g}")
+def _spacing(hours: np.ndarray) -> float:
+    gaps = np.diff(hours[~np.isnan(hours)])
+    if not np.any(gaps > 0):
+        raise InputError("the time column never advances")
+    return float(np.median(gaps[gaps > 0]))
+
+
+def default_horizons(hours: np.ndarray) -> list[str]:
+    """1, 12 and 48 rows ahead."""
+    seconds = float(f"{_spacing(hours) * 3600:.2g}")
     return [_in_words(seconds * steps / 3600) for steps in (1, 12, 48)]
 
 

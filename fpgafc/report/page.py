@@ -8,8 +8,10 @@ import jinja2
 import numpy as np
 
 from fpgafc.report import labels
+from fpgafc.report.networks import importance_plot, masks_plot, rounds_plot
 from fpgafc.report.plots import confusion_plot, curves_plot, errors_plot, forecasts_plot
 from fpgafc.runtime.columns import split_unit
+from fpgafc.runtime.graph import StepGraph
 from fpgafc.runtime.model import Classes, Forecast, FrozenModel
 from fpgafc.runtime.wire import WireFormat
 
@@ -25,7 +27,6 @@ ENVIRONMENT.filters["grouped"] = lambda number: f"{number:,.10g}"
 
 def render_report(model: FrozenModel, build: dict[str, Any]) -> str:
     """`build` is the content of `build.json`."""
-    matrices = [node.attrs["weights"] for node in model.graph.nodes if node.op == "dense"]
     lows, highs = model.scaler.decode(model.graph.x.bounds)
     widths = [format.width for format in model.graph.x.fields]
     return ENVIRONMENT.get_template(f"{type(model.task).__name__.lower()}.html").render(
@@ -33,14 +34,21 @@ def render_report(model: FrozenModel, build: dict[str, Any]) -> str:
         training=model.training,
         build=build,
         check=build["verification"],
-        wire=WireFormat(model.graph),
         inputs=list(zip(model.signals, widths, lows, highs, strict=True)),
-        weights=sum(matrix.size for matrix in matrices),
-        nonzero=sum(map(np.count_nonzero, matrices)),
         plots=_plots(model),
         class_names=_class_names(model),
         labels=labels,
+        **(_hardware_facts(model.step_graph) if model.on_fpga else {}),
     )
+
+
+def _hardware_facts(graph: StepGraph) -> dict[str, Any]:
+    matrices = [node.attrs["weights"] for node in graph.nodes if node.op == "dense"]
+    return {
+        "wire": WireFormat(graph),
+        "weights": sum(matrix.size for matrix in matrices),
+        "nonzero": sum(map(np.count_nonzero, matrices)),
+    }
 
 
 def _class_names(model: FrozenModel) -> list[str]:
@@ -61,4 +69,9 @@ def _plots(model: FrozenModel) -> dict[str, str]:
         plots["forecasts"] = forecasts_plot(model.training["trace"], horizons, model.target)
     if curves := model.training.get("curves"):
         plots["curves"] = curves_plot(curves, metrics)
+    if rounds := model.training.get("rounds"):
+        plots["rounds"] = rounds_plot(rounds, model.training["rounds_kept"])
+    if masks := model.training.get("masks"):
+        plots["importance"] = importance_plot(model.training["importance"])
+        plots["masks"] = masks_plot(masks, model.features)
     return plots

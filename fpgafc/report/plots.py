@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import io
+import warnings
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,9 @@ def figure(width: float, height: float, columns: int = 1, rows: int = 1) -> tupl
 
 def data_uri(canvas: Figure) -> str:
     image = io.BytesIO()
-    canvas.savefig(image, format="png", dpi=160, metadata={"Software": None})
+    with warnings.catch_warnings():  # a name in another script gets boxes; the page's text has it
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        canvas.savefig(image, format="png", dpi=160, metadata={"Software": None})
     return "data:image/png;base64," + base64.b64encode(image.getvalue()).decode()
 
 
@@ -58,18 +61,14 @@ def curves_plot(points: list[dict[str, Any]], metrics: dict[str, str]) -> str:
     for plot, (metric, title) in zip(axes, metrics.items(), strict=True):
         for side, label, colour in (
             ("train", "Training rows", BLUE),
+            ("validation", "Validation rows", ORANGE),
             ("test", "Held-out rows", ORANGE),
         ):
             if (key := f"{side}_{metric}") in points[0]:
                 plot.plot(epochs, [point[key] for point in points], color=colour, label=label)
-        plot.axvspan(
-            float_epochs + 0.5,
-            len(points),
-            color=GREY,
-            alpha=0.12,
-            lw=0,
-            label="Quantized and pruned",
-        )
+        if float_epochs < len(points):
+            span = float_epochs + 0.5, len(points)
+            plot.axvspan(*span, color=GREY, alpha=0.12, lw=0, label="Quantized and pruned")
         plot.set(xlabel="Epoch", ylabel=title, xlim=(0.5, len(points)))
     canvas.legend(
         *axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False
@@ -79,11 +78,17 @@ def curves_plot(points: list[dict[str, Any]], metrics: dict[str, str]) -> str:
 
 def errors_plot(scores: dict[str, Any], horizons: list[str]) -> str:
     canvas, (plot,) = figure(9, 3)
-    colours = [BLUE, "#8db8e6", "#40464e", GREY, "#aab1ba", ORANGE]
+    colours = {
+        "model": BLUE,
+        "float": "#8db8e6",
+        "persistence": "#40464e",
+        "drift": GREY,
+        "ridge": ORANGE,
+    }
     reference = np.maximum(scores["persistence"]["rmse"], 1e-30)
     for index, (name, own) in enumerate(scores.items()):
         places = np.arange(len(horizons)) + (index - (len(scores) - 1) / 2) * 0.8 / len(scores)
-        heights, colour = own["rmse"] / reference, colours[index % len(colours)]
+        heights, colour = own["rmse"] / reference, colours.get(name, "#aab1ba")
         plot.bar(places, heights, 0.75 / len(scores), color=colour, label=PREDICTORS[name])
     plot.axhline(1, color=GREY, lw=0.6)
     plot.set_xticks(range(len(horizons)), horizons)

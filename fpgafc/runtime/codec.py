@@ -19,16 +19,16 @@ SATURATED, MISSING = 1, 2  # the flags of a row
 class Codec:
     def __init__(self, model: FrozenModel) -> None:
         path = str(compile_c(classifier_in_c(model)))
-        self._library, self._wire = ctypes.CDLL(path), WireFormat(model.graph)
+        self._library, self._wire = ctypes.CDLL(path), WireFormat(model.step_graph)
         self.classify_one = ctypes.PyDLL(path).classify_one  # too short to give up the GIL for
 
     @classmethod
     def of(cls, model: FrozenModel) -> Codec | None:
         """None where numpy has to do the work, with the same bits."""
         if (
-            model.graph.states
-            or "bits" not in model.graph.x.attrs
-            or model.graph.x.format.width > 16
+            model.step_graph.states
+            or "bits" not in model.step_graph.x.attrs
+            or model.step_graph.x.format.width > 16
         ):
             return None
         try:

@@ -127,7 +127,7 @@ int classify_one(const char *bytes) {
 
 
 def classifier_in_c(model: FrozenModel) -> str:
-    graph, wire = model.graph, WireFormat(model.graph)
+    graph, wire = model.step_graph, WireFormat(model.step_graph)
     floats = {"OFFSET": model.scaler.offset, "GAIN": model.scaler.gain}
     floats["LO"], floats["HI"] = graph.x.bounds
     floats["RAISE"] = (3 << 22) - floats["LO"]  # ROUNDER, less the lowest code

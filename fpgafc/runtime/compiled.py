@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import logging
 import threading
+from typing import Any
 
 import numpy as np
 
@@ -12,27 +13,32 @@ from fpgafc.runtime.c_source import code_type, graph_in_c
 from fpgafc.runtime.cpu import CpuEngine
 from fpgafc.runtime.engine import MAX_STREAMS, Engine
 from fpgafc.runtime.errors import FpgafcError
-from fpgafc.runtime.graph import StepGraph
+from fpgafc.runtime.graph import Graph, StepGraph
 from fpgafc.runtime.tools import compile_c
 
 logger = logging.getLogger(__name__)
 
 
-class CompiledEngine(Engine):
-    def __init__(self, graph: StepGraph) -> None:
+class CEngine(Engine):
+    """Calls `run(count, codes, streams, fresh, states, *memories, y)`; y is like `result`."""
+
+    def __init__(
+        self, graph: Graph, run: Any, state_type: type, result: np.ndarray, *memories: np.ndarray
+    ) -> None:
         super().__init__(graph)
-        self._states: np.ndarray = np.zeros((MAX_STREAMS, graph.state_size), code_type(graph))
+        self._states: np.ndarray = np.zeros((MAX_STREAMS, graph.state_size), state_type)
+        self._step_all, self._result, self._memories = run, result, memories
         self._lock = threading.Lock()
-        self._step_all = ctypes.CDLL(str(compile_c(graph_in_c(graph)))).run
-        self._step_all.argtypes = [ctypes.c_int] + [ctypes.c_void_p] * 5
+        run.argtypes = [ctypes.c_int] + [ctypes.c_void_p] * (5 + len(memories))
 
     def _run(self, codes: np.ndarray, streams: np.ndarray, fresh: np.ndarray) -> np.ndarray:
-        y = np.empty((len(codes), self.graph.y.size), np.int64)
+        y = np.empty((len(codes), self._result.shape[1]), self._result.dtype)
         arrays = [
             np.ascontiguousarray(codes, np.int32),
             np.ascontiguousarray(streams, np.int32),
             np.ascontiguousarray(fresh),
             self._states,
+            *self._memories,
             y,
         ]
         with self._lock:
@@ -44,6 +50,12 @@ class CompiledEngine(Engine):
 
     def _write_state(self, stream: int, state: np.ndarray) -> None:
         self._states[stream] = state
+
+
+class CompiledEngine(CEngine):
+    def __init__(self, graph: StepGraph) -> None:
+        run = ctypes.CDLL(str(compile_c(graph_in_c(graph)))).run
+        super().__init__(graph, run, code_type(graph), np.empty((0, graph.y.size), np.int64))
 
 
 def processor_engine(graph: StepGraph) -> Engine:

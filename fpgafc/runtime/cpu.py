@@ -12,6 +12,8 @@ from fpgafc.runtime.graph import FLOAT32_BITS, Node, StepGraph
 
 
 class CpuEngine(SoftwareEngine):
+    graph: StepGraph
+
     def __init__(self, graph: StepGraph) -> None:
         super().__init__(graph)
         narrow = all(node.format.width <= FLOAT32_BITS for node in graph.nodes)

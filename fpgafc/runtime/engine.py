@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from fpgafc.runtime.errors import InputError
-from fpgafc.runtime.graph import StepGraph
+from fpgafc.runtime.graph import Graph
 
 MAX_STREAMS = 512
 
@@ -15,7 +15,7 @@ MAX_STREAMS = 512
 class Engine(ABC):
     """Works on integer codes. A stream's state is one flat vector, and starts at zero."""
 
-    def __init__(self, graph: StepGraph) -> None:
+    def __init__(self, graph: Graph) -> None:
         self.graph = graph
 
     def run(
@@ -71,7 +71,7 @@ class SoftwareEngine(Engine):
 
     _CHUNK_ROWS = 2048  # keeps the intermediate values in the cache
 
-    def __init__(self, graph: StepGraph) -> None:
+    def __init__(self, graph: Graph) -> None:
         super().__init__(graph)
         self._states = np.zeros((MAX_STREAMS, graph.state_size), np.int64)
 

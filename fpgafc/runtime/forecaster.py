@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import copy
 import json
 import math
 import threading
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
+from itertools import chain
 from pathlib import Path
-from typing import Any, Dict
+from typing import Any, Dict, Iterable, Iterator
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from fpgafc.runtime.intervals import Interval
 from fpgafc.runtime.model import FORECAST_ENDS, Forecast, FrozenModel
 from fpgafc.runtime.predictor import Predictor
 from fpgafc.runtime.rows import as_hours, as_table
-from fpgafc.runtime.sampling import Sampler, Step, is_usable
+from fpgafc.runtime.sampling import Sampler, Steps, usable_rows
 
 Columns = Dict[str, np.ndarray]
 STATE_VERSION = 1
@@ -53,15 +54,8 @@ class Forecaster(Predictor):
 
     def predict(self, rows: Any, hours: Any = None) -> Columns:
         """Forecast along a whole log, from a fresh start. No stream is disturbed."""
-        with self._lock:
-            saved = self.state_of(0) if 0 in self._tracks else None
-            self.reset(0)
-            try:
-                return self.push(rows, hours)
-            finally:
-                self.reset(0)
-                if saved:
-                    self.restore(0, saved)
+        with self._borrowing_stream_0():
+            return self.push(rows, hours)
 
     def push(self, rows: Any, hours: Any = None, streams: Any = 0) -> Columns:
         """Go on with these rows. `streams` is a stream's number, or one for each row.
@@ -69,28 +63,20 @@ class Forecaster(Predictor):
         Times come from `hours`, else from the rows' time column; without either, each row is one
         step after the last. A call that is refused changes nothing.
         """
-        values = as_table(rows, self.model.features).tolist()
+        values = as_table(rows, self.model.features).astype(np.float64, copy=False)
         times = as_hours(rows, hours, self._task.time_column, len(values))
         if np.ndim(streams) and len(streams) != len(values):
             raise InputError(f"there are {len(values)} rows but {len(streams)} stream numbers")
-        if values:
+        if len(values):
             check_streams(streams)
-        numbers = np.broadcast_to(streams, len(values)).tolist()
+        numbers = np.asarray(streams).tolist() if np.ndim(streams) else [int(streams)] * len(values)
         with self._lock:
             # Copies, which replace the originals only once the engine has answered.
-            tracks = {number: self._working_copy(number) for number in set(numbers)}
-            made = [
-                self._sample(tracks[number], row, time, index)
-                for index, (number, row, time) in enumerate(zip(numbers, values, times))
-            ]
-            changes = iter(self._run(numbers, made))
-            output = []
-            for number, steps in zip(numbers, made):
-                for step in steps or ():
-                    self._forecast(tracks[number], step, *next(changes))
-                output.append(self._empty if steps is None else tracks[number].latest)
+            tracks = {number: self._working_copy(number) for number in dict.fromkeys(numbers)}
+            rows_of, made = self._sample(tracks, numbers, values, times)
+            table = self._forecast(tracks, made)
             self._tracks.update(tracks)
-        *columns, saturated = np.array(output, float).reshape(len(output), len(self._empty)).T
+            *columns, saturated = self._spread(tracks, rows_of, made, table, len(values)).T
         return {**dict(zip(self._names, columns)), "saturated": saturated > 0}
 
     def reset(self, number: int) -> None:
@@ -131,6 +117,32 @@ class Forecaster(Predictor):
             self._restore_all(states)
             self._tracks = {number: self._tracks[number] for number in states}
 
+    @contextmanager
+    def _borrowing_stream_0(self) -> Iterator[None]:
+        with self._lock:
+            saved = self.state_of(0) if 0 in self._tracks else None
+            self.reset(0)
+            try:
+                yield
+            finally:
+                self.reset(0)
+                if saved:
+                    self.restore(0, saved)
+
+    def _network_outputs(self, rows: Any, hours: Any) -> np.ndarray:
+        """All that the engine gives behind each of `predict`'s forecasts, and NaN without one."""
+        values = as_table(rows, self.model.features)
+        times = as_hours(rows, hours, self._task.time_column, len(values))
+        (usable,), (steps,) = self._sample({0: self._new_track()}, [0] * len(values), values, times)
+        found = np.full((len(values), self.model.known.outputs.shape[1]), np.nan)
+        if usable:
+            ages, codes = np.array(steps.age), self._encode(np.array(steps.signals).T)[0]
+            with self._borrowing_stream_0():
+                outputs = self.engine.run(codes, 0, ages == 0)
+            outputs[ages < self._task.warm_up_steps] = np.nan
+            found[usable] = outputs[np.searchsorted(steps.row, usable, "right") - 1]
+        return found
+
     def _restore_all(self, states: dict[int, dict[str, Any]]) -> None:
         tracks = {number: self._parse(state) for number, state in states.items()}
         with self._lock:
@@ -164,43 +176,90 @@ class Forecaster(Predictor):
         if number not in self._tracks:
             return self._new_track()
         track = self._tracks[number]
-        return _Track(track.intervals, track.latest, copy.copy(track.sampler), track.hours)
+        return _Track(track.intervals, track.latest, Sampler(**vars(track.sampler)), track.hours)
 
     def _sample(
-        self, track: _Track, row: list[float], hours: float | None, index: int
-    ) -> list[Step] | None:
-        """The steps that a row makes, or None if it gets no forecast."""
-        if hours is None:
-            hours = track.hours + self._task.step_hours if track.hours > -math.inf else 0.0
-        if not math.isfinite(hours):
-            return None
-        if hours < track.hours:
-            raise InputError(
-                f"time runs backwards at row {index}, from {track.hours:.10g} to {hours:.10g} h; "
-                "sort the rows, or reset the stream to start again"
-            )
-        track.hours = hours
-        return track.sampler.push(self._task, hours, row) if is_usable(self._task, row) else None
+        self,
+        tracks: dict[int, _Track],
+        numbers: list[int],
+        values: np.ndarray,
+        times: np.ndarray | None,
+    ) -> tuple[list[list[int]], list[Steps]]:
+        """For each of the tracks, its rows that get a forecast, and the steps that they make."""
+        hours = [math.nan] * len(values) if times is None else times.tolist()
+        rows_of: dict[int, list[int]] = {number: [] for number in tracks}
+        usable = usable_rows(self._task, values).tolist()
+        for row, number in enumerate(numbers):
+            track, time = tracks[number], hours[row]
+            if times is None:
+                started = track.hours > -math.inf
+                hours[row] = time = track.hours + self._task.step_hours if started else 0.0
+            if not math.isfinite(time):
+                continue
+            if time < track.hours:
+                raise InputError(
+                    f"time runs backwards at row {row}, from {track.hours:.10g} to {time:.10g} h; "
+                    "sort the rows, or reset the stream to start again"
+                )
+            track.hours = time
+            if usable[row]:
+                rows_of[number].append(row)
+        cells = values.tolist()
+        made = [tracks[k].sampler.push(self._task, hours, cells, own) for k, own in rows_of.items()]
+        return list(rows_of.values()), made
 
-    def _run(
-        self, numbers: list[int], made: list[list[Step] | None]
-    ) -> list[tuple[list[float], bool]]:
-        steps = [(number, step) for number, steps in zip(numbers, made) for step in steps or ()]
-        if not steps:
-            return []
-        codes, saturated, _ = self._encode(np.array([step.signals for _, step in steps]))
-        fresh = np.array([step.age == 0 for _, step in steps])
-        outputs = self.engine.run(codes, np.array([number for number, _ in steps]), fresh)
-        return list(zip((outputs * self._scales).tolist(), saturated.tolist()))
+    def _forecast(self, tracks: dict[int, _Track], made: list[Steps]) -> np.ndarray:
+        """The output row that each step gives, stream after stream."""
+        numbers = [number for number, steps in zip(tracks, made) for _ in steps.age]
+        table = np.empty((len(numbers), len(self._empty)))
+        if not numbers:
+            return table
+        signals = zip(*(steps.signals for steps in made if steps.age))
+        codes, table[:, -1], _ = self._encode(np.array(list(map(_joined, signals))).T)
+        ages = np.array(_joined(steps.age for steps in made))
+        # In the rows' own order, since streams that take turns keep the pipeline full.
+        order = np.array(_joined(steps.row for steps in made)).argsort(kind="stable")
+        outputs = self.engine.run(codes[order], np.array(numbers)[order], ages[order] == 0)
+        changes = np.empty((len(numbers), len(self._scales)))
+        changes[order] = outputs[:, : len(self._scales)] * self._scales
+        changes[ages < self._task.warm_up_steps] = np.nan
+        results = []
+        for horizon, given in enumerate(map(iter, changes.T.tolist())):
+            forecasts: list[float] = []
+            widths: list[float] = []
+            for track, steps in zip(tracks.values(), made):
+                found = track.intervals[horizon].run(steps.measured, steps.base, given, steps.age)
+                forecasts += found[0]
+                widths += found[1]
+            results.append((forecasts, widths))
+        middle, half = np.array(results).transpose(1, 2, 0)
+        table[:, 0:-1:3], table[:, 1:-1:3], table[:, 2:-1:3] = middle, middle - half, middle + half
+        return table
 
-    def _forecast(self, track: _Track, step: Step, changes: list[float], saturated: bool) -> None:
-        warm, row = step.age >= self._task.warm_up_steps, []
-        for interval, change in zip(track.intervals, changes):
-            if step.age == 0:
-                interval.forget_pending()
-            forecast = interval.update(step.measured, step.base, change if warm else math.nan)
-            row += [forecast, forecast - interval.half_width, forecast + interval.half_width]
-        track.latest = [*row, saturated]
+    def _spread(
+        self,
+        tracks: dict[int, _Track],
+        rows_of: list[list[int]],
+        made: list[Steps],
+        table: np.ndarray,
+        count: int,
+    ) -> np.ndarray:
+        """Give each row its stream's latest output, which may be from an earlier call."""
+        earlier = [*(track.latest for track in tracks.values()), self._empty]
+        sources, first = [-1] * count, 0
+        for latest, (track, rows, steps) in enumerate(
+            zip(tracks.values(), rows_of, made), len(table)
+        ):
+            step_of = dict(zip(steps.row, range(first, first := first + len(steps.row))))
+            for row in rows:
+                sources[row] = latest = step_of.get(row, latest)
+            if steps.row:
+                track.latest = table[first - 1].tolist()
+        return np.concatenate([table, earlier]).take(sources, axis=0)
+
+
+def _joined(lists: Iterable[list[Any]]) -> list[Any]:
+    return list(chain.from_iterable(lists))
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+from abc import ABC, abstractmethod
 from dataclasses import astuple, dataclass, field
 from functools import cached_property, reduce
 from typing import Any, Callable, Sequence, TypeVar
@@ -164,7 +165,28 @@ _BUILDERS: dict[str, Callable[..., Node]] = {
 }
 
 
-class StepGraph:
+class Graph(ABC):
+    """What a model computes: from a sample `x` and its stream's `states`, an output `y`."""
+
+    x: Node
+    y: Node
+    states: list[Node]
+
+    @property
+    def state_size(self) -> int:
+        return sum(state.size for state in self.states)
+
+    @abstractmethod
+    def to_json(self) -> dict[str, Any]: ...
+
+    @cached_property
+    def fingerprint(self) -> int:
+        """64 bits that tell this graph from any other. The shell has them in a register."""
+        text = json.dumps(self.to_json(), sort_keys=True)
+        return int.from_bytes(hashlib.sha256(text.encode()).digest()[:8], "big")
+
+
+class StepGraph(Graph):
     """`sources` is the sample and then the state; `results` is the output and the next state."""
 
     def __init__(self, x: Node, y: Node, updates: Sequence[tuple[Node, Node]] = ()) -> None:
@@ -180,10 +202,6 @@ class StepGraph:
         self.nodes = _in_order(self.sources, self.results)
         if [node for node in self.nodes if not node.args] != self.sources:
             raise ValueError("every source but the sample needs exactly one update")
-
-    @property
-    def state_size(self) -> int:
-        return sum(state.size for state in self.states)
 
     def evaluate(self, rule: Callable[..., T], sources: Sequence[T]) -> list[T]:
         """Walk the graph with a target's `rule(node, *argument values)`; return the results."""
@@ -220,12 +238,6 @@ class StepGraph:
             nodes.append(_BUILDERS[entry["op"]](*(nodes[k] for k in entry["args"]), **options))
         y, *updates = (nodes[k] for k in document["results"])
         return cls(nodes[0], y, list(zip(nodes[1:], updates)))
-
-    @cached_property
-    def fingerprint(self) -> int:
-        """64 bits that tell this graph from any other. The shell has them in a register."""
-        text = json.dumps(self.to_json(), sort_keys=True)
-        return int.from_bytes(hashlib.sha256(text.encode()).digest()[:8], "big")
 
 
 def _in_order(sources: Sequence[Node], results: Sequence[Node]) -> list[Node]:

@@ -33,44 +33,52 @@ class Interval:
         rate = min(max(1 / steps, 0.01), 0.1)
         self._grow, self._shrink = math.exp(rate * COVERAGE), math.exp(-rate * (1 - COVERAGE))
 
-    def update(self, measured: float, base: float, change: float) -> float:
-        """Judge the forecast that is due, and return this step's, which `half_width` goes with.
-
-        `measured` or `change` is NaN where the step has none.
-        """
-        due = self._pending.popleft()
-        if due is not None and measured == measured:
-            self._learn(measured, *due)
-        if change != change:
-            self._pending.append(None)
-            return math.nan
-        agreement, size, bias, square = self._means
-        prior = _PULL * size + 1e-300
-        trusted = min(max((agreement + prior) / (size + prior), 0.0), 1.0) * change
-        luck = self._chance * (square - bias * bias)
-        forecast = base + trusted + (bias - luck / bias if bias * bias > luck > 0 else 0.0)
-        self._pending.append((base, change, trusted, forecast, self.half_width))
-        return forecast
-
-    def _learn(
+    def run(
         self,
-        measured: float,
-        base: float,
-        change: float,
-        trusted: float,
-        forecast: float,
-        width: float,
-    ) -> None:
-        limit = _WILDEST * width
-        outcome = forecast + min(max(measured - forecast, -limit), limit) - base
-        error, rate = outcome - trusted, self._forget
-        seen = (change * outcome, change * change, error, error * error)
-        self._means = [mean + rate * (new - mean) for mean, new in zip(self._means, seen)]
-        self.half_width *= self._grow if abs(measured - forecast) > width else self._shrink
-        self.half_width = max(self.half_width, self._least)
+        measured: Sequence[float],
+        bases: Sequence[float],
+        changes: Iterable[float],
+        ages: Sequence[int],
+    ) -> tuple[list[float], list[float]]:
+        """Each step's forecast and half-width, after judging the forecast that was due at it.
 
-    def forget_pending(self) -> None:
-        self._pending = deque([None] * len(self._pending))
+        `measured` or `changes` is NaN where a step has none. No more `changes` are taken than
+        there are steps. This is a forecaster's hot loop, so it makes no call that it can avoid.
+        """
+        width, pending, rate = self.half_width, self._pending, self._forget
+        agreement, size, bias, square = self._means
+        forecasts, widths = [], []
+        for value, base, change, age in zip(measured, bases, changes, ages):
+            if not age:
+                pending = deque([None] * len(pending))
+            due = pending.popleft()
+            if due is not None and value == value:
+                old_base, old_change, trusted, forecast, old_width = due
+                miss, limit = value - forecast, _WILDEST * old_width
+                kept = limit if miss > limit else -limit if miss < -limit else miss
+                outcome = forecast + kept - old_base
+                error = outcome - trusted
+                agreement += rate * (old_change * outcome - agreement)
+                size += rate * (old_change * old_change - size)
+                bias += rate * (error - bias)
+                square += rate * (error * error - square)
+                width *= self._shrink if -old_width <= miss <= old_width else self._grow
+                width = self._least if width < self._least else width
+            if change == change:
+                prior = _PULL * size + 1e-300
+                trust = (agreement + prior) / (size + prior)
+                trusted = (1.0 if trust > 1.0 else 0.0 if trust < 0.0 else trust) * change
+                luck = self._chance * (square - bias * bias)
+                forecast = base + trusted + (bias - luck / bias if bias * bias > luck > 0 else 0.0)
+                pending.append((base, change, trusted, forecast, width))
+            else:
+                forecast = math.nan
+                pending.append(None)
+            forecasts.append(forecast)
+            widths.append(width)
+        self.half_width, self._pending = width, pending
+        self._means = [agreement, size, bias, square]
+        return forecasts, widths
 
     def state(self) -> list[object]:
         return [self.half_width, self._means, list(self._pending)]

@@ -8,8 +8,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from fpgafc.runtime.errors import InputError
-from fpgafc.runtime.graph import StepGraph
+from fpgafc.runtime.graph import Graph, StepGraph
 from fpgafc.runtime.scaling import Scaler
+from fpgafc.runtime.window_graph import WindowGraph
 
 FORECAST_ENDS = ("", "_low", "_high")  # of the names of a forecast and its interval
 
@@ -66,7 +67,10 @@ class Outputs:
 
 @dataclass(frozen=True, eq=False)
 class KnownAnswers:
-    """Signals in physical units, and the output codes that Keras itself gave for them."""
+    """Signals in physical units, and the outputs that Keras itself gave for them.
+
+    A step graph's outputs are codes, and a window graph's are floats.
+    """
 
     inputs: np.ndarray
     outputs: np.ndarray
@@ -83,18 +87,19 @@ class FrozenModel:
     target: str
     task: Classes | Forecast | Outputs
     scaler: Scaler
-    graph: StepGraph
+    graph: Graph
     known: KnownAnswers
     training: dict[str, Any] = field(default_factory=dict)
     scores: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         rows, x, y = len(self.known.inputs), self.graph.x.size, self.graph.y.size
+        results = self.graph.result_size if isinstance(self.graph, WindowGraph) else y
         shapes = self.known.inputs.shape, self.known.outputs.shape, self.known.fresh.shape
         if not (
             rows
             and (len(self.signals),) == self.scaler.gain.shape == (x,)
-            and shapes == ((rows, x), (rows, y), (rows,))
+            and shapes == ((rows, x), (rows, results), (rows,))
             and len(self.output_names) == y
         ):
             raise ValueError("the columns, the graph and the known answers differ in size")
@@ -111,6 +116,20 @@ class FrozenModel:
         if isinstance(self.task, Classes):
             return self.task.names(self.target)
         return self.task.columns if isinstance(self.task, Forecast) else self.task.names
+
+    @property
+    def on_fpga(self) -> bool:
+        """Whether this kind is made into hardware. The others run on the processor alone."""
+        return isinstance(self.graph, StepGraph)
+
+    @property
+    def step_graph(self) -> StepGraph:
+        if not isinstance(self.graph, StepGraph):
+            raise InputError(
+                f"a {self.kind} model runs on the processor, and has no hardware; "
+                'use on="cpu" (--on cpu)'
+            )
+        return self.graph
 
     def task_as(self, kind: type[Task]) -> Task:
         if not isinstance(self.task, kind):

@@ -12,11 +12,12 @@ import numpy as np
 
 from fpgafc.runtime.errors import ModelFileError
 from fpgafc.runtime.files import PathLike, replacing
-from fpgafc.runtime.graph import StepGraph
+from fpgafc.runtime.graph import Graph, StepGraph
 from fpgafc.runtime.model import Classes, Forecast, FrozenModel, KnownAnswers, Outputs
 from fpgafc.runtime.scaling import Scaler
+from fpgafc.runtime.window_graph import WindowGraph
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_UNPACKED_BYTES = 256 << 20
 _TASKS = {"classes": Classes, "forecast": Forecast, "outputs": Outputs}
 
@@ -24,7 +25,8 @@ _TASKS = {"classes": Classes, "forecast": Forecast, "outputs": Outputs}
 def save_model(model: FrozenModel, path: PathLike) -> None:
     """The same model always gives the same bytes."""
     document = {
-        "format_version": FORMAT_VERSION,
+        # Format 2 only adds the window graph, so a release that reads 1 still opens the others.
+        "format_version": 1 if model.on_fpga else FORMAT_VERSION,
         "kind": model.kind,
         "features": model.features,
         "target": model.target,
@@ -37,10 +39,13 @@ def save_model(model: FrozenModel, path: PathLike) -> None:
         "model.json": json.dumps(document, indent=1, allow_nan=False).encode(),
         "graph.json": json.dumps(model.graph.to_json()).encode(),
     }
-    for name, array in asdict(model.known).items():
+    arrays = {f"known_{name}": array for name, array in asdict(model.known).items()}
+    if isinstance(model.graph, WindowGraph):
+        arrays["weights"] = model.graph.weights
+    for name, array in arrays.items():
         buffer = io.BytesIO()
         np.save(buffer, np.asfortranarray(array), allow_pickle=False)  # columns deflate better
-        members[f"known_{name}.npy"] = buffer.getvalue()
+        members[f"{name}.npy"] = buffer.getvalue()
     with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
         for name, content in members.items():
             archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
@@ -71,18 +76,26 @@ def _read(archive: zipfile.ZipFile, path: PathLike) -> FrozenModel:
             f"release reads up to {FORMAT_VERSION}). Upgrade fpgafc to open it"
         )
     task = dict(document["task"])
-    arrays = (
-        np.load(io.BytesIO(archive.read(f"known_{name}.npy")), allow_pickle=False)
-        for name in ("inputs", "outputs", "fresh")
-    )
+    arrays = (_read_array(archive, f"known_{name}") for name in ("inputs", "outputs", "fresh"))
     return FrozenModel(
         kind=document["kind"],
         features=document["features"],
         target=document["target"],
         task=_TASKS[task.pop("type")](**task),
         scaler=Scaler(**document["scaler"]),
-        graph=StepGraph.from_json(json.loads(archive.read("graph.json"))),
+        graph=_read_graph(archive),
         known=KnownAnswers(*map(np.ascontiguousarray, arrays)),
         training=document["training"],
         scores=document["scores"],
     )
+
+
+def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
+    return np.load(io.BytesIO(archive.read(f"{name}.npy")), allow_pickle=False)
+
+
+def _read_graph(archive: zipfile.ZipFile) -> Graph:
+    document = json.loads(archive.read("graph.json"))
+    if "operations" not in document:
+        return StepGraph.from_json(document)
+    return WindowGraph(document["operations"], _read_array(archive, "weights"), document["outputs"])

@@ -159,10 +159,11 @@ class Monitor:
         return record, alarms
 
     def _time_of(self, row: Any) -> float | None:
+        if self._time_column is None:
+            return None
         try:
-            return (
-                None if self._time_column is None else as_hours(row, None, self._time_column, 1)[0]
-            )
+            hours = as_hours(row, None, self._time_column, 1)
+            return None if hours is None else float(hours[0])
         except InputError:
             if self._hours is None:  # the spelling is wrong, not just this cell
                 raise

@@ -52,7 +52,7 @@ def open_overlay(folder: Path | None, model: FrozenModel) -> Driver:
             "`source /etc/profile.d/pynq_venv.sh; source /etc/profile.d/xrt_setup.sh`"
         ) from error
     _set_clock(pynq.Clocks, clock_mhz)
-    driver = Driver(model.graph, _PynqDevice(pynq, addresses))
+    driver = Driver(model.step_graph, _PynqDevice(pynq, addresses))
     _drivers.add(driver)
     try:
         _self_test(driver, model)
@@ -68,7 +68,7 @@ def _recorded_clock(folder: Path, model: FrozenModel) -> float:
         built_for, clock_mhz = int(record["fingerprint"], 16), float(record["clock_mhz"])
     except (ValueError, LookupError, TypeError) as error:
         raise DeviceError(f"{folder / RECORD} is damaged ({error}); copy it again") from None
-    if built_for != model.graph.fingerprint:
+    if built_for != model.step_graph.fingerprint:
         raise DeviceError(f"the bitstream in {folder} was built from another model; build it again")
     return clock_mhz
 
@@ -90,14 +90,14 @@ def _set_clock(clocks: Any, timed_mhz: float) -> None:
 
 def _self_test(driver: Driver, model: FrozenModel) -> None:
     rows, known = slice(_SELF_TEST_VECTORS), model.known
-    codes = model.scaler.encode(known.inputs[rows], model.graph.x)[0]
+    codes = model.scaler.encode(known.inputs[rows], model.step_graph.x)[0]
     wrong = np.any(driver.run(codes, 0, known.fresh[rows]) != known.outputs[rows], axis=1).sum()
     if wrong:
         raise DeviceError(
             f"the FPGA gave wrong answers to {wrong} of {len(codes)} known vectors; "
             "check the power supply, or build at a slower --clock"
         )
-    driver.write_state(0, np.zeros(model.graph.state_size, np.int64))
+    driver.write_state(0, np.zeros(model.step_graph.state_size, np.int64))
 
 
 class _PynqDevice:

@@ -32,7 +32,7 @@ def as_table(rows: Any, features: Sequence[str]) -> np.ndarray:
     return table
 
 
-def as_hours(rows: Any, hours: Any, time_column: str, count: int) -> list[float | None]:
+def as_hours(rows: Any, hours: Any, time_column: str, count: int) -> np.ndarray | None:
     """Each row's time, from `hours` or the rows' own time column; None where there is neither."""
     unit = 1.0
     if hours is None:
@@ -47,7 +47,7 @@ def as_hours(rows: Any, hours: Any, time_column: str, count: int) -> list[float 
         elif getattr(getattr(index, "dtype", None), "kind", "") == "M":
             hours = index
         else:
-            return [None] * count
+            return None
     times = np.asarray(getattr(hours, "values", hours)).ravel()
     if times.dtype.kind == "m":
         times = times / np.timedelta64(1, "h")
@@ -68,7 +68,7 @@ def as_hours(rows: Any, hours: Any, time_column: str, count: int) -> list[float 
         times = _floats(times, "the time") * unit
     if len(times) != count:
         raise InputError(f"there are {count} rows but {len(times)} times")
-    return list(times.tolist())
+    return times.astype(np.float64, copy=False)
 
 
 @lru_cache(maxsize=64)

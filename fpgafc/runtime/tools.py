@@ -18,6 +18,8 @@ from fpgafc.runtime.errors import ToolError
 from fpgafc.runtime.files import replacing
 
 DEADLINE_SECONDS = 1800
+CORTEX_A9 = ["-mcpu=cortex-a9", "-mfpu=neon"]
+_AS_WRITTEN = ("-O3", "-ffp-contract=off")  # floating point keeps every rounding
 _LOG_LINES = 15
 _TELLING = re.compile(r"^(ERROR|FAIL|fpgafc:|%Error)|\b(error|ERROR):")
 
@@ -28,7 +30,7 @@ def find_compiler() -> str:
         if path := shutil.which(name):
             return path
     raise ToolError(
-        f"no C++ compiler was found (looked for {', '.join(names)}), and simulating the hardware "
+        f"no C++ compiler was found (looked for {', '.join(names)}), and this "
         "needs one. Install g++ (on Debian or Ubuntu: sudo apt install g++), or name yours in CXX"
     )
 
@@ -104,10 +106,16 @@ def built(
     return path
 
 
-def compile_c(source: str) -> Path:
-    """A shared library for this machine. Floating point is left exactly as it is written."""
-    command = [find_compiler(), "-x", "c", "-O3", "-ffp-contract=off", "-fPIC", "-shared"]
-    command += ["-mcpu=cortex-a9", "-mfpu=neon"] if platform.machine() == "armv7l" else []
+def is_arm() -> bool:
+    return platform.machine() == "armv7l"
+
+
+def compile_c(
+    source: str, flags: Sequence[str] = _AS_WRITTEN, cross_compiler: str | None = None
+) -> Path:
+    """A shared library for this machine or, with a `cross_compiler`, for the board."""
+    command = [cross_compiler or find_compiler(), "-x", "c", *flags, "-fPIC", "-shared"]
+    command += CORTEX_A9 if cross_compiler or is_arm() else []
     command += ["step.c", "-o", "step.so"]
     return built(
         "step.so", {"step.c": source}, str(command), lambda at: run("The compiler", command, at)

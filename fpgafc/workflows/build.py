@@ -2,34 +2,31 @@
 
 from __future__ import annotations
 
-import json
 import logging
-import shutil
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from fpgafc.report.page import render_report
 from fpgafc.runtime.errors import InputError
-from fpgafc.runtime.files import PathLike, check_output, replacing
+from fpgafc.runtime.files import PathLike, check_output
 from fpgafc.runtime.model import FrozenModel
-from fpgafc.runtime.modelfile import save_model
-from fpgafc.runtime.overlay import BITSTREAM, OVERLAY_MODEL
+from fpgafc.runtime.overlay import BITSTREAM
 from fpgafc.runtime.tools import find_compiler, scratch_folder, write_files
+from fpgafc.runtime.window_graph import WindowGraph
 from fpgafc.targets.hls.project import BACKENDS, golden_vectors, write_project
 from fpgafc.targets.rtl.core import generate_core
 from fpgafc.targets.shell.verilog import design_files
 from fpgafc.targets.synthesis import BUDGET, ORIGIN, PART, count_resources
 from fpgafc.targets.templates import CORE_MODULE, SHELL_MODULE
 from fpgafc.vivado.scripts import board_clock, write_hls_script, write_vivado_scripts
-from fpgafc.workflows.board_files import write_board_files
+from fpgafc.workflows.board_files import publish, write_board_files, write_report
+from fpgafc.workflows.build_arm import ArmBuild, build_arm
 from fpgafc.workflows.load import ModelSource, as_model, name_of
 from fpgafc.workflows.vendor import ALL_STAGES, run_vendor_tools, set_aside_stale_bitstream
-from fpgafc.workflows.verify import Verification, verify
+from fpgafc.workflows.verify import Verification, verify_hardware
 
 logger = logging.getLogger(__name__)
 
@@ -64,10 +61,11 @@ def build(
     out: PathLike = ".",
     vendor_tools: bool = True,
     name: str | None = None,
-) -> Build:
+) -> Build | ArmBuild:
     """Write `hls_projects/NAME` and `overlays/NAME` in `out`, but only once they are verified.
 
-    Then go on to the bitstream, as far as the tools that are installed allow.
+    Then go on to the bitstream, as far as the tools that are installed allow. A model for
+    the ARM gets only `overlays/NAME`.
     """
     if engine not in ("hls", "rtl"):
         raise InputError(f"the engine must be hls or rtl, not {engine!r}")
@@ -76,6 +74,8 @@ def build(
     frozen, name = as_model(model), name or name_of(model)
     if Path(name).name != name or name == "..":
         raise InputError(f"{name!r} cannot name a folder")
+    if isinstance(frozen.graph, WindowGraph):
+        return build_arm(frozen, frozen.graph, name, Path(out))
     project, overlay = Path("hls_projects", name), Path("overlays", name)
     report = overlay / "report.html"
     for path in (report, project / BACKENDS[0] / "build.tcl"):
@@ -86,13 +86,15 @@ def build(
     with scratch_folder() as staging:
         design = _write_sources(frozen, staging / project, staging / overlay, clock_mhz)
         digests = {
-            backend: write_hls_script(frozen.graph, staging / project / backend, backend, clock_mhz)
+            backend: write_hls_script(
+                frozen.step_graph, staging / project / backend, backend, clock_mhz
+            )
             for backend in BACKENDS
         }
         digests["overlay"] = write_vivado_scripts(
-            frozen.graph, staging / overlay, engine, clock_mhz, digests
+            frozen.step_graph, staging / overlay, engine, clock_mhz, digests
         )
-        verification = verify(frozen, hls_project=staging / project, design=design)
+        verification = verify_hardware(frozen, hls_project=staging / project, design=design)
         logger.info("Counting resources with Yosys")
         core_file = {f"{CORE_MODULE}.v": design[f"{CORE_MODULE}.v"]}
         with ThreadPoolExecutor(1) as pool:
@@ -113,9 +115,9 @@ def build(
             overlay=str(Path(out) / overlay),
             report=str(Path(out) / report),
         )
-        _write_report(frozen, result, staging / overlay)
+        write_report(frozen, result, staging / overlay)
         set_aside_stale_bitstream(Path(out) / overlay, digests["overlay"])
-        _publish(staging, Path(out))
+        publish(staging, Path(out))
     folders = Path(out) / project, Path(out) / overlay
     vendor = run_vendor_tools(frozen, *folders, engine, digests, vendor_tools)
     if vendor.hls or vendor.vivado:
@@ -124,8 +126,8 @@ def build(
             bitstream = str(Path(out) / overlay / BITSTREAM)
             result = replace(result, bitstream=bitstream, clock_mhz=vendor.vivado["clock_mhz"])
         with scratch_folder() as staging:
-            _write_report(frozen, result, staging / overlay)
-            _publish(staging, Path(out))
+            write_report(frozen, result, staging / overlay)
+            publish(staging, Path(out))
     if not result.fits:
         logger.warning("This design does not fit the %s: train it with fewer units or bits", PART)
     return result
@@ -136,29 +138,13 @@ def _write_sources(
 ) -> dict[str, str]:
     logger.info("Writing the hls4ml projects and the Verilog")
     first = np.cumsum(model.known.fresh) == 1
-    golden = golden_vectors(model.graph, model.known_codes()[first], model.known.outputs[first])
+    golden = golden_vectors(
+        model.step_graph, model.known_codes()[first], model.known.outputs[first]
+    )
     for backend in BACKENDS:
-        write_project(model.graph, project / backend, backend, clock_mhz)
+        write_project(model.step_graph, project / backend, backend, clock_mhz)
         write_files(project / backend, golden)
-    design = design_files(model.graph, generate_core(model.graph).verilog)
+    design = design_files(model.step_graph, generate_core(model.step_graph).verilog)
     write_files(overlay / "rtl", design)
-    save_model(model, overlay / OVERLAY_MODEL)
     write_board_files(model, overlay)
     return design
-
-
-def _write_report(model: FrozenModel, result: Build, overlay: Path) -> None:
-    # The folder travels, so it holds no path of this machine.
-    paths = ("hls_project", "overlay", "report", "bitstream")
-    facts = {key: value for key, value in asdict(result).items() if key not in paths}
-    pages = {"build.json": json.dumps(facts, indent=1), "report.html": render_report(model, facts)}
-    write_files(overlay, pages)
-
-
-def _publish(staging: Path, out: Path) -> None:
-    """File by file, so that the user's own files stay. All are copied before any is replaced."""
-    with ExitStack() as pending:
-        for source in filter(Path.is_file, sorted(staging.rglob("*"))):
-            place = out / source.relative_to(staging)
-            if not (source.suffix == ".ipynb" and place.exists()):  # the user may have edited it
-                shutil.copyfile(source, pending.enter_context(replacing(place)))

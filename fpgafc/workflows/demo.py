@@ -11,12 +11,13 @@ from fpgafc.runtime.files import PathLike
 from fpgafc.runtime.model import FrozenModel
 from fpgafc.runtime.tools import find_compiler
 from fpgafc.workflows.build import Build, build
+from fpgafc.workflows.build_arm import ArmBuild
 from fpgafc.workflows.train import train
 
 logger = logging.getLogger(__name__)
 
 
-def demo(out: PathLike = "fpgafc-demo") -> tuple[FrozenModel, Build]:
+def demo(out: PathLike = "fpgafc-demo") -> tuple[FrozenModel, Build | ArmBuild]:
     """Simulate a bench, train the DSAE on it, then verify and build that, all in `out`."""
     find_compiler()
     log, file = Path(out, "simulated_bench.csv"), Path(out, "demo.fpgafc")

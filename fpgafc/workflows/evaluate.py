@@ -44,6 +44,13 @@ def evaluate(model: ModelSource, data: Data, *, on: str = "cpu") -> dict[str, An
     return {"rows": len(classes), **describe(frozen), "scores": scores}
 
 
+def training_summary(model: FrozenModel) -> dict[str, Any]:
+    """What `train` reports: all but the bulk that only plots need."""
+    bulk = ("curves", "baselines", "trace", "masks")
+    facts = {key: value for key, value in model.training.items() if key not in bulk}
+    return {**describe(model), "scores": model.scores, **facts}
+
+
 def describe(model: FrozenModel) -> dict[str, Any]:
     """What a table of scores needs beside the numbers."""
     facts = {"kind": model.kind, "target": model.target, "features": model.features}

@@ -10,6 +10,7 @@ from fpgafc.runtime.compiled import processor_engine
 from fpgafc.runtime.driver import Driver
 from fpgafc.runtime.engine import Engine
 from fpgafc.runtime.errors import InputError
+from fpgafc.runtime.explanation import TabNetForecaster
 from fpgafc.runtime.files import PathLike
 from fpgafc.runtime.forecaster import Forecaster
 from fpgafc.runtime.graph import StepGraph
@@ -17,6 +18,8 @@ from fpgafc.runtime.imported import ImportedModel
 from fpgafc.runtime.model import Classes, Forecast, FrozenModel, Outputs
 from fpgafc.runtime.modelfile import read_model
 from fpgafc.runtime.overlay import OVERLAY_MODEL, RECORD, on_board, open_overlay
+from fpgafc.runtime.window_engine import WindowEngine
+from fpgafc.runtime.window_graph import WindowGraph
 
 _PREDICTORS = {Classes: Classifier, Forecast: Forecaster, Outputs: ImportedModel}
 
@@ -26,18 +29,24 @@ ModelSource = Union[FrozenModel, PathLike]
 def load(source: ModelSource, on: str | None = None) -> Any:
     """Open a model file, or a folder from `overlays/`, on "cpu", "hls", "rtl" or "fpga".
 
-    A file runs on the CPU and a folder on the FPGA, unless `on` says otherwise. The result is a
-    `Classifier`, a `Forecaster` or an `ImportedModel`.
+    A file runs on the CPU and a folder on the FPGA, unless `on` says otherwise or the model is
+    one for the ARM. The result is a `Classifier`, a `Forecaster` or an `ImportedModel`.
     """
     folder = None if isinstance(source, FrozenModel) or not Path(source).is_dir() else Path(source)
     model = as_model(source)
-    on = on or ("fpga" if folder else "cpu")
-    engine = open_overlay(folder, model) if on == "fpga" else _open_engine(model.graph, on)
+    on = on or ("fpga" if folder and model.on_fpga else "cpu")
+    if isinstance(model.graph, WindowGraph) and on == "cpu":
+        forecaster = TabNetForecaster if model.kind == "tabnet" else Forecaster
+        return forecaster(model, WindowEngine(model.graph, folder))
+    graph = model.step_graph
+    engine = open_overlay(folder, model) if on == "fpga" else _open_engine(graph, on)
     return _PREDICTORS[type(model.task)](model, engine)
 
 
 def best_target(folder: PathLike) -> str:
     """For notebooks: "fpga" on a board, "cpu" if it has no bitstream, and on a PC "rtl"."""
+    if not as_model(folder).on_fpga:
+        return "cpu"
     if not on_board():
         return "rtl"
     return "fpga" if (Path(folder) / RECORD).exists() else "cpu"

@@ -12,7 +12,7 @@ from fpgafc.runtime import live_rows
 from fpgafc.runtime.errors import InputError
 from fpgafc.runtime.files import PathLike
 from fpgafc.runtime.monitor import Monitor
-from fpgafc.workflows.load import ModelSource, load, name_of
+from fpgafc.workflows.load import ModelSource, as_model, load, name_of
 
 
 def monitor(
@@ -28,13 +28,17 @@ def monitor(
 
     `source` is a CSV file, "-" for standard input, or an iterable of rows. The FPGA holds one
     model, so at most one may be an overlay's folder; the others are files, and run on the CPU.
+    A model for the ARM runs there, as a file or as a folder, wherever `on` puts the others.
     """
     sources: list[Any] = list(models) if isinstance(models, (list, tuple)) else [models]
     names = [name_of(model) for model in sources]
     if len(set(names)) < len(names):
         raise InputError(f"the models need different names, not {', '.join(names)}")
+    hardware = [as_model(model).on_fpga for model in sources]
     folders = [
-        model for model in sources if isinstance(model, (str, os.PathLike)) and Path(model).is_dir()
+        model
+        for model, on_fpga in zip(sources, hardware)
+        if on_fpga and isinstance(model, (str, os.PathLike)) and Path(model).is_dir()
     ]
     if on in (None, "fpga") and len(folders) > 1:
         raise InputError(
@@ -42,7 +46,10 @@ def monitor(
             f"{Path(folders[1]) / 'model.fpgafc'}, to run them on the processor"
         )
     with ExitStack() as stack:
-        loaded = {name: stack.enter_context(load(model, on)) for name, model in zip(names, sources)}
+        loaded = {
+            name: stack.enter_context(load(model, on if on_fpga or not any(hardware) else "cpu"))
+            for name, model, on_fpga in zip(names, sources, hardware)
+        }
         watcher = stack.enter_context(Monitor(loaded, **options))
         before, latest = watcher.rows, None
         for row, position in _rows(watcher, source, idle_seconds, follow):

@@ -8,10 +8,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from fpgafc.data.features import usable_features
+from fpgafc.data.features import scheme_features, usable_features
 from fpgafc.data.log import Log
-from fpgafc.models.forecaster import check_examples, fit_forecaster
-from fpgafc.models.settings import ForecastSettings
+from fpgafc.models.forecaster import MAX_FEATURES, check_examples, fit_forecaster
+from fpgafc.models.settings import ForecastSettings, TabNetSettings, WindowSettings
 from fpgafc.prognosis.linear import choose_signals
 from fpgafc.prognosis.series import Series, plan_forecast
 from fpgafc.runtime.errors import InputError
@@ -29,15 +29,17 @@ def train_forecaster(
     horizons: Sequence[str] | None,
     step: str | None,
     train_fraction: float,
-    settings: ForecastSettings,
+    settings: ForecastSettings | WindowSettings,
 ) -> FrozenModel:
-    log = _with_time_unit(log, horizons)
+    log = with_time_unit(log, horizons)
     hours, rows = log.ordered_hours(), int(len(log) * train_fraction)
     training = log.take(slice(rows))
     if rows < 2 or np.isnan(training.numbers(target)).all():
         raise InputError(f"too few rows: {target!r} has no values to train on")
     left_out: dict[str, str] = {}
-    names = [target, *(name for name in features or () if name != target)]
+    if scheme := getattr(settings, "scheme", None):
+        features = [*(features or ()), *scheme_features(log, scheme)]
+    names = list(dict.fromkeys([target, *(features or ())]))
     if features is None:
         candidates, left_out = usable_features(training, target, needed=False)
         values = training.matrix(everything := [target, *candidates])
@@ -48,6 +50,9 @@ def train_forecaster(
         )
         check_examples(series)
         names = [everything[index] for index in choose_signals(series)]
+        if isinstance(settings, TabNetSettings):  # it makes its own choice, and shows it
+            whole = [name for name in candidates if not np.isnan(training.numbers(name)).any()]
+            names = list(dict.fromkeys(names + whole))[:MAX_FEATURES]
         left_out |= {name: "no clear gain" for name in candidates if name not in names}
     values = log.matrix(names)
     if empty := [
@@ -60,7 +65,7 @@ def train_forecaster(
     return replace(model, training={**model.training, "split": "time", "left_out": left_out})
 
 
-def _with_time_unit(log: Log, horizons: Sequence[str] | None) -> Log:
+def with_time_unit(log: Log, horizons: Sequence[str] | None) -> Log:
     """A time column without a unit gets one only if the horizons rule out all the others."""
     if not horizons or not log.lacks_time_unit:
         return log

@@ -19,7 +19,7 @@ from fpgafc.targets.synthesis import BUDGET
 from fpgafc.targets.templates import SHELL_MODULE
 from fpgafc.vivado import reports
 from fpgafc.vivado.tools import Tool, find_hls_tool, find_vivado
-from fpgafc.workflows.verify import verify
+from fpgafc.workflows.verify import verify_hardware
 
 logger = logging.getLogger(__name__)
 
@@ -101,10 +101,10 @@ def _hls_core(
             raise VerificationError(f"C/RTL co-simulation did not pass; see {folder / 'cosim.rpt'}")
         logger.info("Verifying the HLS tool's Verilog on the virtual board")
         design = {
-            f"{SHELL_MODULE}.v": generate_shell(model.graph),
+            f"{SHELL_MODULE}.v": generate_shell(model.step_graph),
             **read_files(folder / "verilog"),
         }
-        check = verify(model, hls_project=project, design=design)
+        check = verify_hardware(model, hls_project=project, design=design)
     except VerificationError:
         (folder / "digest.txt").unlink()  # so that the Vivado script will not take it either
         raise

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -16,12 +17,15 @@ from fpgafc.runtime.cpu import CpuEngine
 from fpgafc.runtime.driver import Driver
 from fpgafc.runtime.engine import MAX_STREAMS, Engine
 from fpgafc.runtime.errors import VerificationError
+from fpgafc.runtime.model import FrozenModel
 from fpgafc.runtime.tools import find_compiler
+from fpgafc.runtime.window_graph import WindowGraph
 from fpgafc.runtime.wire import WireFormat
 from fpgafc.sim.board import VirtualBoard
 from fpgafc.targets.hls.engine import HlsEngine
 from fpgafc.targets.hls.project import BACKENDS
 from fpgafc.workflows.load import ModelSource, as_model
+from fpgafc.workflows.verify_arm import ArmVerification, verify_arm
 
 logger = logging.getLogger(__name__)
 
@@ -39,19 +43,22 @@ class Verification:
     origin: str = "RTL simulation of the rtl engine"
 
 
-def verify(
-    model: ModelSource,
+def verify(model: ModelSource, **sources: Any) -> Verification | ArmVerification:
+    """Raise VerificationError on one wrong bit or, for the ARM, an error beyond its tolerance."""
+    model = as_model(model)
+    if isinstance(model.graph, WindowGraph):
+        return verify_arm(model, model.graph)
+    return verify_hardware(model, **sources)
+
+
+def verify_hardware(
+    model: FrozenModel,
     *,
     hls_project: Path | None = None,
     design: Mapping[str, str] | None = None,
 ) -> Verification:
-    """Raise VerificationError on one wrong bit.
-
-    The hardware sources are generated afresh, unless a folder from `hls_projects/` or the Verilog
-    files of a `design` are given.
-    """
-    model = as_model(model)
-    graph, known, codes = model.graph, model.known, model.known_codes()
+    """On fresh sources, or on a folder from `hls_projects/` or the Verilog of a `design`."""
+    graph, known, codes = model.step_graph, model.known, model.known_codes()
     find_compiler()
     everything, sequence = np.arange(len(codes)), np.cumsum(known.fresh) - 1
     # With state, the first sequence is long and runs alone; the others also run side by side.

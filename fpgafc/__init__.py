@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from fpgafc.runtime.monitor import Monitor as Monitor
     from fpgafc.workflows.build import build as build
     from fpgafc.workflows.compare import compare as compare
+    from fpgafc.workflows.compress import compress as compress
     from fpgafc.workflows.demo import demo as demo
     from fpgafc.workflows.doctor import doctor as doctor
     from fpgafc.workflows.evaluate import evaluate as evaluate
@@ -54,6 +55,7 @@ _MODULES = {
         for name in (
             "build",
             "compare",
+            "compress",
             "demo",
             "doctor",
             "evaluate",

@@ -19,7 +19,7 @@ from graphs import random_codes
 from test_shell import BOARDS
 
 from fpgafc.runtime.cpu import CpuEngine
-from fpgafc.runtime.registers import SHELL_IDENTITY, Shell
+from fpgafc.runtime.registers import Shell
 from fpgafc.runtime.wire import WireFormat
 
 
@@ -47,7 +47,7 @@ async def shell_speaks_axi(dut):
     await ClockCycles(dut.aclk, 4)
     dut.aresetn.value = 1
 
-    assert await lite.read_dword(Shell.IDENTITY) == SHELL_IDENTITY
+    assert await lite.read_dword(Shell.IDENTITY) == wire.identity
     assert await lite.read_qword(Shell.FINGERPRINT_LOW) == graph.fingerprint
     assert (
         (await lite.read(0x400, 4)).resp == (await lite.write(0x404, b"1234")).resp == AxiResp.OKAY
@@ -56,7 +56,8 @@ async def shell_speaks_axi(dut):
     sizes, expected = (1, 2, 7, 1, 150), []
     for size in sizes:  # queued back to back, which the driver never does
         codes, streams = random_codes(graph, size, size), np.arange(size) % 3
-        expected.append(wire.y.pack(reference.run(codes, streams)).tobytes())
+        slots = wire.y.pack(reference.run(codes, streams)).astype(f"<u{wire.slot_bits // 8}")
+        expected.append(slots.tobytes() + bytes(-slots.nbytes % 8))
         routed = np.column_stack([codes, streams, 0 * streams]) if graph.states else codes
         await source.send(wire.sample.pack(routed).tobytes())
     for packet in expected:

@@ -10,7 +10,7 @@ from fpgafc.targets.shell.verilog import design_files
 from fpgafc.targets.templates import SHELL_MODULE
 
 
-@pytest.mark.parametrize("board", ["one beat", "several beats", "slow stand-in"])
+@pytest.mark.parametrize("board", ["two results a beat", "several beats", "slow stand-in"])
 def test_cocotbext_axi_agrees(board, tmp_path):
     require_program("iverilog")
     files = design_files(*BOARDS[board]())

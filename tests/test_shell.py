@@ -10,13 +10,23 @@ from graphs import delay_line, mlp, random_codes, with_one_weight_changed
 from fpgafc.runtime.cpu import CpuEngine
 from fpgafc.runtime.driver import Driver
 from fpgafc.runtime.errors import DeviceError
+from fpgafc.runtime.graph import Format, StepGraph, quantize
 from fpgafc.runtime.registers import Dma, Shell, ShellStatus
 from fpgafc.sim.board import VirtualBoard
 from fpgafc.targets.rtl.core import generate_core
 from fpgafc.targets.shell.verilog import design_files
 
 NARROW, WIDE, STATEFUL = mlp([10, 6, 3]), mlp([23, 4, 11], input_bits=8), delay_line(6, 23)
+
+
+def with_scores_of(bits):
+    return StepGraph(NARROW.x, quantize(NARROW.y, Format.of_bits(bits, NARROW.y.format.frac - 6)))
+
+
+HALF, EIGHTH = with_scores_of(10), with_scores_of(2)
 BOARDS = {
+    "two results a beat": lambda: (HALF, generate_core(HALF).verilog),
+    "eight results a beat": lambda: (EIGHTH, generate_core(EIGHTH).verilog),
     "one beat": lambda: (NARROW, generate_core(NARROW).verilog),
     "several beats": lambda: (WIDE, generate_core(WIDE).verilog),
     "1104 bits of state": lambda: (STATEFUL, generate_core(STATEFUL).verilog),
@@ -46,7 +56,9 @@ def test_any_batch_under_gaps_and_stalls(name, gaps, stalls):
     assert board.shell.read(Shell.STATUS) == 0
 
 
-@pytest.mark.parametrize(("name", "beats"), [("one beat", 1), ("several beats", 3)])
+@pytest.mark.parametrize(
+    ("name", "beats"), [("one beat", 1), ("two results a beat", 1), ("several beats", 3)]
+)
 def test_the_counters_show_a_beat_each_clock(name, beats):
     _, driver = open_board(name)
     driver.run(random_codes(driver.graph, 1000))

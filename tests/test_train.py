@@ -68,8 +68,8 @@ def test_the_kl_penalty_and_pruning_do_their_jobs():
 
     assert mean_activation(kl_weight=0) > 0.15
     assert mean_activation(kl_weight=10, target_activation=0.05) == pytest.approx(0.05, abs=0.02)
-    graph = fpgafc.train("dsae", bench, **HFR, **QUICK, sparsity=0.8).graph
-    assert np.mean(graph.nodes[1].attrs["weights"] == 0) >= 0.8
+    graph = fpgafc.train("dsae", bench, **HFR, **QUICK, sparsity=0.8, lut_price=0).graph
+    assert 0.15 * 80 <= np.count_nonzero(graph.nodes[1].attrs["weights"]) <= 0.2 * 80
 
 
 def test_the_estimator(tmp_path):

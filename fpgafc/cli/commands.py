@@ -102,6 +102,14 @@ def compare(options: Namespace) -> Output:
     return result, text.comparison(result)
 
 
+def compress(options: Namespace) -> Output:
+    names = ("tolerance", "luts", "dsps", "trials", "minutes", "study", "split", "train_fraction")
+    chosen = _given(options, *names, "keep_suspect", "out")
+    facts = vars(fpgafc.compress(options.model, _log(options), **chosen)).copy()
+    result = _trained(facts.pop("model")) | facts | {"out": options.out}
+    return result, f"{text.training(result)}\n\n{text.compression(result)}"
+
+
 def predict(options: Namespace) -> Output:
     table = fpgafc.predict(options.model, _log(options), on=options.on, out=options.out)
     result = {

@@ -18,6 +18,22 @@ from fpgafc.cli.options import (
 )
 from fpgafc.models.settings import FORECASTERS
 
+_COMPRESS_OPTIONS = [
+    ("--tolerance", float, "T", "points of accuracy (default: 0.5 to 2), or %% of RMSE (2)"),
+    ("--luts", int, "N", "the core's budget (default: 70 %% of the chip)"),
+    ("--dsps", int, "N", "default: 220"),
+    ("--trials", int, "N", "in the study, of all workers and runs (default: 60)"),
+    ("--minutes", float, "M", "end within about this time (default: 8)"),
+    (
+        "--study",
+        str,
+        "FILE",
+        "or a database's URL, which workers can share (default: beside --out)",
+    ),
+    ("--split", str, "NAME", "default: as the model was trained"),
+    ("--train-fraction", float, "F", "default: as the model was trained"),
+]
+
 
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
@@ -82,6 +98,13 @@ def make_parser() -> argparse.ArgumentParser:
     )
     add_protocol(compare)
     add_keep_suspect(compare)
+
+    compress = model_command(commands, "compress", "search for the smallest design that will do")
+    add_data(compress)
+    compress.add_argument("--out", required=True, metavar="MODEL")
+    for flag, convert, placeholder, summary in _COMPRESS_OPTIONS:
+        compress.add_argument(flag, type=convert, metavar=placeholder, help=summary)
+    add_keep_suspect(compress)
 
     importer = command_in(commands, "import", "freeze a QKeras model of your own")
     importer.add_argument("keras_file", metavar="KERAS_FILE", help="a .keras or .h5 file")

@@ -55,6 +55,15 @@ def scores(result: dict[str, Any]) -> str:
     return f"{table([['', *labels.CLASS_METRICS.values()], *metrics])}\n\n{table(confusion)}"
 
 
+def compression(result: dict[str, Any]) -> str:
+    return (
+        "The core takes {resources[lut]:,} LUTs and {resources[dsp]} DSPs ({resources[origin]}); "
+        "before, about {estimated_lut_before:,} LUTs.\nOf {count} trials, it is the smallest to "
+        "lose at most {tolerance:g} {unit} on the validation rows, at {loss:.2f}.\n\n"
+        "Plot: {plot}\nSaved {out}"
+    ).format(count=len(result["trials"]), **result)
+
+
 def comparison(result: dict[str, Any]) -> str:
     notes = result["procedures"] + ["The data is simulated."] * result["simulated"]
     places = f"Table:  {result['csv']}\nReport: {result['report']}"

@@ -2,23 +2,63 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.special import softmax
 
 import fpgafc
 from fpgafc.data.features import fit_scaler
-from fpgafc.models.input_bits import INPUT_RANGE, code_scaler, share_bits
+from fpgafc.models.bits import INPUT_RANGE, code_scaler, in_codes
+from fpgafc.models.perceptron import Perceptron
 from fpgafc.models.settings import DsaeSettings
+from fpgafc.models.shrinking import Shrinker
 from fpgafc.prognosis.classification import baseline_predictions, class_scores, fit_baselines
 from fpgafc.runtime.cpu import CpuEngine
 from fpgafc.runtime.errors import InputError
 from fpgafc.runtime.model import Classes, FrozenModel
+from fpgafc.runtime.scaling import Scaler
+
+logger = logging.getLogger(__name__)
 
 MAX_FEATURES = 256
 _CURVE_ROWS = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Teacher:
+    """The float network, and the examples on which its quantized copy is made."""
+
+    unit: Scaler
+    network: Perceptron
+    x: np.ndarray
+    wanted: np.ndarray
+    noise: float
+    curves: list[dict[str, Any]]
+
+    def inputs(self, values: np.ndarray) -> np.ndarray:
+        return _scaled(self.unit, values)
+
+
+def _scaled(unit: Scaler, values: np.ndarray) -> np.ndarray:
+    return INPUT_RANGE * unit.scale(values).clip(-1, 1)
+
+
+def train_teacher(
+    values: np.ndarray, classes: np.ndarray, test: np.ndarray, settings: DsaeSettings
+) -> Teacher:
+    from fpgafc.models.dsae import DsaeTrainer
+
+    unit = fit_scaler(values[~test])
+    curves = _Curves(inputs := _scaled(unit, values), classes, test)
+    trainer = DsaeTrainer(settings, inputs[~test], classes[~test], partial(curves.observe, "float"))
+    weights = trainer.train_float().get_weights()
+    network = Perceptron(list(map(np.vstack, zip(weights[::2], weights[1::2], strict=True))))
+    return Teacher(unit, network, *trainer.examples(), trainer.noise, curves.points)
 
 
 def fit_classifier(
@@ -30,31 +70,34 @@ def fit_classifier(
     target: str,
     task: Classes,
     settings: DsaeSettings,
+    teacher: Teacher | None = None,
 ) -> FrozenModel:
-    """The rows marked `test` are scored and plotted. They choose nothing, not even an epoch."""
+    """The rows marked `test` are scored and plotted. They choose nothing, not even an epoch.
+
+    A search hands in the `teacher` that it has trained on these rows already.
+    """
     if len(features) > MAX_FEATURES:
         raise InputError(
             f"{len(features)} inputs are more than the limit of {MAX_FEATURES}; "
             "name the ones to use with --features"
         )
     # Imported here, so that bad input is refused before the wait for TensorFlow.
-    from fpgafc.models.dsae import DsaeTrainer
-    from fpgafc.models.framework import keras
     from fpgafc.models.freezing import known_answers
     from fpgafc.models.lowering import lower
+    from fpgafc.models.quantized_classifier import quantized_network
 
-    unit = fit_scaler(values[~test])
-    inputs = INPUT_RANGE * unit.scale(values).clip(-1, 1)
-    curves = _Curves(inputs, classes, test)
-    trainer = DsaeTrainer(settings, inputs[~test], classes[~test], curves.observe)
-    teacher = trainer.train_float()
-    if settings.input_bits:
-        bits = np.full(len(features), settings.input_bits)
-    else:
-        bits = share_bits(lambda x: np.asarray(teacher(x)[0]), inputs[~test])
-    student = trainer.train_quantized(teacher, bits)
-    network = keras.Model(student.input, student.outputs[0])
-    graph, scaler = lower(network, bits.tolist()), code_scaler(unit, bits)
+    teacher = teacher or train_teacher(values, classes, test, settings)
+    curves = _Curves(inputs := teacher.inputs(values), classes, test)
+    curves.points += teacher.curves
+    opinion = softmax(teacher.network.forward(teacher.x)[1], axis=1)
+    wanted = settings.distillation * opinion + (1 - settings.distillation) * teacher.wanted
+    logger.info("Pruning it, and choosing its bits")
+    shrinker = Shrinker(settings, teacher.x, wanted, partial(curves.observe, "quantized"))
+    shrunk = shrinker.shrink(Perceptron(teacher.network.layers))
+    bits = shrunk.bits[0]
+    seen = shrunk.network.forward(in_codes(teacher.x, bits))[1]
+    network = quantized_network(shrunk, float(np.abs(seen).max()))
+    graph, scaler = lower(network, bits.tolist()), code_scaler(teacher.unit, bits)
     codes = scaler.encode(values, graph.x)[0]
     scaled = scaler.scale(values).clip(*graph.x.bounds)
 
@@ -64,7 +107,7 @@ def fit_classifier(
     if test.any():
         predictions = {
             "model": CpuEngine(graph).run(codes[test]).argmax(axis=1),
-            "float": np.argmax(teacher(inputs[test])[0], axis=1),
+            "float": teacher.network.forward(inputs[test])[1].argmax(axis=1),
             **baseline_predictions(baselines, scaled[test]),
         }
         count = len(task.labels)
@@ -74,7 +117,8 @@ def fit_classifier(
         "settings": {**asdict(settings), "hidden": list(settings.hidden)},
         "train_rows": int((~test).sum()),
         "test_rows": int(test.sum()),
-        "input_noise": trainer.noise,
+        "input_noise": teacher.noise,
+        "units": [len(own) for own in shrunk.bits[1:]],
         "curves": curves.points,
         "baselines": baselines,
     }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from fpgafc.models.recurrent import Network, Precision
 from fpgafc.models.settings import ForecastSettings
+from fpgafc.models.stream_surgery import StreamSurgery
 from fpgafc.models.stream_training import StreamTrainer
 from fpgafc.prognosis.linear import clear_gain, fit_ridge, linear_forecasts
 from fpgafc.prognosis.series import Series
@@ -18,9 +20,9 @@ logger = logging.getLogger(__name__)
 
 _VALIDATION_SHARE = 0.2
 _TEACHER_WIDTH = 2
-_CURVE_STEPS = 4096
-_FLOAT_RATE, _QUANTIZED_RATE, _WEIGHT_DECAY = 0.01, 0.006, 0.15
-_MEASURED_SHARE = 0.5  # of the target, where the network is trusted; its forecast is the rest
+_CURVE_STEPS, _CHECKED_STEPS = 4096, 12_288
+_LONGER, _QUANTIZED_DECAY = 3, 0.05  # the quantized network has this many times the epochs
+_FLOAT_RATE, _QUANTIZED_RATE, _WEIGHT_DECAY = 0.01, 0.008, 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,58 +33,121 @@ class Distilled:
     curves: list[dict[str, Any]]
 
 
+@dataclass(frozen=True, eq=False)
+class _Floats:
+    """All that comes before the quantized network."""
+
+    teacher: np.ndarray  # its forecasts, for the training steps
+    linear: np.ndarray
+    trusted: np.ndarray
+    emphasis: np.ndarray
+    twin_weights: list[np.ndarray]
+    twin_outputs: np.ndarray
+    curves: list[dict[str, Any]]
+
+
 def distil(
-    settings: ForecastSettings, series: Series, known: int, inputs: np.ndarray, scales: np.ndarray
+    settings: ForecastSettings,
+    series: Series,
+    known: int,
+    inputs: np.ndarray,
+    scales: np.ndarray,
+    memo: dict[object, Any],
 ) -> Distilled:
     """Learn from the first `known` steps; the later ones are only plotted.
 
     `inputs` are the signals as the network takes them, and `scales` the changes that it gives as 1.
+    `memo` keeps the float networks for a search, which tries the same sizes many times.
     """
-    rng, training = np.random.default_rng(settings.seed), series.head(known)
-    changes, later = training.changes / scales, series.changes[known:] / scales
+    changes, later = series.head(known).changes / scales, series.changes[known:] / scales
     shape = inputs.shape[1], changes.shape[1]
-    linear, errors = (values / scales for values in linear_forecasts(training))
-    emphasis = 1 / (np.nanmean(errors**2, axis=0) + 1e-4)  # each horizon counts by relative error
-    bent, cut = _teach(settings, inputs[:known], changes, emphasis, rng)
-    # An ageing log often holds little more than a linear filter can find, and a network would
-    # learn its noise. The student is then taught the filter alone, so that it cannot.
-    trusted = clear_gain((bent - changes)[cut:], errors[cut:], series.task.horizon_steps) > 0
-    taught = np.where(trusted, bent + _MEASURED_SHARE * np.nan_to_num(changes - bent), linear)
-    curves: list[dict[str, Any]] = []
 
-    def watch(phase: str, trainer: StreamTrainer) -> None:
-        point: dict[str, Any] = {"phase": phase}
+    def point(phase: str, trainer: StreamTrainer) -> dict[str, Any]:
+        found: dict[str, Any] = {"phase": phase}
         first = max(known - _CURVE_STEPS, 0)
         for side, start, actual in (("train", first, changes[first:]), ("test", known, later)):
             if np.isfinite(actual := actual[:_CURVE_STEPS]).any():
                 errors = trainer.outputs(start, start + len(actual)) - actual
-                point[f"{side}_rmse"] = round(float(np.sqrt(np.nanmean(errors**2))), 5)
-        curves.append(point)
+                found[f"{side}_rmse"] = round(float(np.sqrt(np.nanmean(errors**2))), 5)
+        return found
+
+    sizes = settings.units, getattr(settings, "channels", 0)
+    if sizes not in memo:
+        memo[sizes] = _train_floats(settings, series.head(known), inputs, scales, point)
+    floats: _Floats = memo[sizes]
+
+    logger.info("Quantizing and pruning")
+    student = Network(Precision(settings, quantized=True), *shape)
+    student.model.set_weights(floats.twin_weights)
+    rng, curves, epochs = (
+        np.random.default_rng([settings.seed, 1]),
+        list(floats.curves),
+        _LONGER * settings.epochs,
+    )
+    trainer = StreamTrainer(student, inputs, floats.emphasis, rng)
+    errors = np.nanmean((floats.twin_outputs[:known] - changes) ** 2, axis=0) + 1e-4
+    surgery = StreamSurgery(trainer, settings, known, errors)
+
+    def error() -> float:
+        first = max(known - _CHECKED_STEPS, 0)
+        return float(np.nanmean((trainer.outputs(first, known) - changes[first:]) ** 2 / errors))
+
+    def after_epoch(epoch: int) -> None:
+        surgery.catch_up((epoch + 1) / epochs, error)
+        curves.append(point("quantized", trainer))
+
+    taught = _taught(floats.teacher, floats.linear, floats.trusted, changes, settings.distillation)
+    trainer.fit(
+        taught,
+        epochs=epochs,
+        learning_rate=_QUANTIZED_RATE,
+        weight_decay=_QUANTIZED_DECAY,
+        after_epoch=after_epoch,
+    )
+    return Distilled(student.model, floats.twin_outputs, floats.trusted.tolist(), curves)
+
+
+def _taught(
+    teacher: np.ndarray, linear: np.ndarray, trusted: np.ndarray, changes: np.ndarray, share: float
+) -> np.ndarray:
+    """An ageing log often holds little more than a linear filter can find, and a network would
+    learn its noise. The student is then taught the filter alone, so that it cannot.
+    """
+    return np.where(trusted, teacher + (1 - share) * np.nan_to_num(changes - teacher), linear)
+
+
+def _train_floats(
+    settings: ForecastSettings,
+    training: Series,
+    inputs: np.ndarray,
+    scales: np.ndarray,
+    point: Callable[[str, StreamTrainer], dict[str, Any]],
+) -> _Floats:
+    rng, known, changes = (
+        np.random.default_rng(settings.seed),
+        len(training),
+        training.changes / scales,
+    )
+    linear, errors = (values / scales for values in linear_forecasts(training))
+    emphasis = 1 / (np.nanmean(errors**2, axis=0) + 1e-4)  # each horizon counts by relative error
+    bent, cut = _teach(settings, inputs[:known], changes, emphasis, rng)
+    trusted = clear_gain((bent - changes)[cut:], errors[cut:], training.task.horizon_steps) > 0
+    taught = _taught(bent, linear, trusted, changes, ForecastSettings.distillation)
 
     logger.info("Distilling it into the float twin")
-    twin = Network(Precision(settings, quantized=False), *shape)
+    twin = Network(Precision(settings, quantized=False), inputs.shape[1], changes.shape[1])
     twin.initialise(rng, fit_ridge(inputs[:known].astype(float), taught)[0])
-    floating = StreamTrainer(twin, inputs, emphasis, rng)
-    floating.fit(
+    trainer = StreamTrainer(twin, inputs, emphasis, rng)
+    curves: list[dict[str, Any]] = []
+    trainer.fit(
         taught,
         epochs=settings.epochs,
         learning_rate=_FLOAT_RATE,
         weight_decay=_WEIGHT_DECAY,
-        after_epoch=lambda: watch("float", floating),
+        after_epoch=lambda _: curves.append(point("float", trainer)),
     )
-
-    logger.info("Quantizing and pruning")
-    student = Network(Precision(settings, quantized=True), *shape)
-    student.model.set_weights(twin.model.get_weights())
-    rounding = StreamTrainer(student, inputs, emphasis, rng)
-    rounding.fit(
-        taught,
-        epochs=2 * settings.epochs,  # the first half prunes, and the second heals
-        learning_rate=_QUANTIZED_RATE,
-        sparsity=settings.sparsity,
-        after_epoch=lambda: watch("quantized", rounding),
-    )
-    return Distilled(student.model, floating.outputs(0, len(inputs)), trusted.tolist(), curves)
+    outputs = trainer.outputs(0, len(inputs))
+    return _Floats(bent, linear, trusted, emphasis, twin.model.get_weights(), outputs, curves)
 
 
 def _teach(
@@ -104,7 +169,7 @@ def _teach(
     )
     held_out = changes[cut : cut + 2 * _CURVE_STEPS]
 
-    def keep_best() -> None:
+    def keep_best(_: int) -> None:
         nonlocal best
         error = np.nansum(emphasis * (trainer.outputs(cut, cut + len(held_out)) - held_out) ** 2)
         if error < best[0]:

@@ -1,4 +1,4 @@
-"""The deep sparse auto-encoder classifier: a float network, then its pruned QKeras twin."""
+"""The deep sparse auto-encoder classifier: its float network."""
 
 from __future__ import annotations
 
@@ -9,30 +9,25 @@ from typing import Any
 
 import numpy as np
 
-from fpgafc.models.framework import keras, qkeras, tf
-from fpgafc.models.input_bits import INPUT_RANGE, in_codes
-from fpgafc.models.quantizers import best_format, largest, relu_quantizer, signed_quantizer
+from fpgafc.models.framework import keras, tf
 from fpgafc.models.settings import DsaeSettings
-from fpgafc.models.training import Loop, Tensor, Weight, pruning_ramp
+from fpgafc.models.training import Loop, Tensor, Weight
 from fpgafc.prognosis.splits import class_folds
-from fpgafc.runtime.graph import Format
 
 logger = logging.getLogger(__name__)
 
-Observer = Callable[[str, Callable[[np.ndarray], np.ndarray]], None]
+Observer = Callable[[Callable[[np.ndarray], np.ndarray]], None]
 
-_BATCH, _MOST_STEPS = 256, 300  # rows in a step, and steps in an epoch
-_FLOAT_RATE, _QUANTIZED_RATE, _WEIGHT_DECAY = 0.01, 0.007, 0.1
-_TAUGHT_SHARE = 0.6  # of the quantized network's target; the labels are the rest
-_BIAS_BITS = 14
-_CALIBRATION_ROWS = 4096
+_BATCH, _LEAST_STEPS, _MOST_STEPS = 256, 30, 300  # rows in a step, and steps in an epoch
+_FLOAT_RATE, _WEIGHT_DECAY = 0.01, 0.1
+_LEAST_EXAMPLES, _MOST_EXAMPLES = 8192, 40_000  # for shrinking; noise makes few rows into many
 _NOISE_LEVELS = (0.0, 0.05, 0.15, 0.45)  # in standard deviations of each input
 _NOISE_FOLDS = 3
 _AMPLE_ROWS_PER_INPUT = 500
 
 
 class DsaeTrainer:
-    """`observe(phase, scores_of)` is called after each epoch, with the network as it then is."""
+    """`observe(scores_of)` is called after each epoch, with the network as it then is."""
 
     def __init__(
         self, settings: DsaeSettings, inputs: np.ndarray, classes: np.ndarray, observe: Observer
@@ -58,33 +53,13 @@ class DsaeTrainer:
             self._pretrain(layers[: depth + 1])
         logger.info("Training the float network")
         epochs = self._settings.epochs
-        loop.run(self._draw, epochs, _FLOAT_RATE, lambda _: self._observe("float", scores_of))
+        loop.run(self._draw, epochs, _FLOAT_RATE, lambda _: self._observe(scores_of))
         return network
 
-    def train_quantized(self, teacher: Any, bits: np.ndarray) -> Any:
-        """Start from the float network, and learn from its scores as well as from the labels."""
-        logger.info("Training the quantized network, and pruning it")
-        settings, sample = self._settings, self._rng.permutation(self._inputs)[:_CALIBRATION_ROWS]
-        network, weights = _quantized_copy(teacher, sample, bits, settings)
-        spreads = [np.std(values, axis=0)[:, None] for values in (sample, *teacher(sample)[1:])]
-        opinion = tf.function(lambda x: tf.nn.softmax(teacher(x)[0]))
-        scores_of = tf.function(lambda x: network(x)[0])
-
-        def draw() -> list[np.ndarray]:
-            x, wanted = self._draw(least_steps=150)  # pruning needs time to heal
-            taught = np.reshape(opinion(x.reshape(-1, x.shape[-1])), wanted.shape)
-            return [in_codes(x, bits), _TAUGHT_SHARE * taught + (1 - _TAUGHT_SHARE) * wanted]
-
-        def after_epoch(epoch: int) -> None:
-            # The last layer is small, and each of its weights counts.
-            for kernel, spread in zip(weights[:-2:2], spreads[:-1], strict=True):
-                kernel.prune(pruning_ramp(settings.sparsity, epoch, settings.epochs), spread)
-            self._observe("quantized", lambda x: scores_of(in_codes(x, bits)))
-
-        # The teacher has been regularised already; more would only pull the twins apart.
-        loop = self._loop(network, weights, regularise=False)
-        loop.run(draw, settings.epochs, _QUANTIZED_RATE, after_epoch)
-        return network
+    def examples(self) -> tuple[np.ndarray, np.ndarray]:
+        """Inputs, with the noise that was chosen, and their classes as weighted one-hot rows."""
+        rows = self._rng.permutation(len(self._inputs))[:_MOST_EXAMPLES]
+        return self._noisy(np.resize(rows, max(len(rows), _LEAST_EXAMPLES * bool(self.noise))))
 
     def _choose_noise(self, network: Any, loop: Loop, scores_of: Callable[..., Tensor]) -> float:
         """The most input noise that costs no accuracy in cross-validation on the training rows.
@@ -132,23 +107,25 @@ class DsaeTrainer:
             self._draw, -(-self._settings.epochs // 4), _FLOAT_RATE
         )
 
-    def _draw(self, among: np.ndarray | None = None, least_steps: int = 30) -> list[np.ndarray]:
-        """An epoch of noisy inputs, and of their classes as weighted one-hot rows."""
-        shape = (int(np.clip(len(self._inputs) // 64, least_steps, _MOST_STEPS)), _BATCH)
-        rows = self._rng.choice(len(self._inputs) if among is None else among, shape)
+    def _draw(self, among: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """An epoch of batches."""
+        shape = (int(np.clip(len(self._inputs) // 64, _LEAST_STEPS, _MOST_STEPS)), _BATCH)
+        return self._noisy(self._rng.choice(len(self._inputs) if among is None else among, shape))
+
+    def _noisy(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         x = self._inputs[rows]
         if self.noise:
             x += self.noise * self._spread * self._rng.standard_normal(x.shape, np.float32)
-        return [x, self._wanted[self._classes[rows]]]
+        return x, self._wanted[self._classes[rows]]
 
-    def _loop(self, network: Any, weights: list[Weight], regularise: bool = True) -> Loop:
+    def _loop(self, network: Any, weights: list[Weight]) -> Loop:
         def loss(x: Tensor, wanted: Tensor) -> Tensor:
             scores, *hidden = network(x)
             surprise = -tf.reduce_sum(wanted * tf.nn.log_softmax(scores), axis=1)
-            return tf.reduce_mean(surprise) + regularise * sum(map(self._sparsity_penalty, hidden))
+            return tf.reduce_mean(surprise) + sum(map(self._sparsity_penalty, hidden))
 
         weights[0].restrict(self._spread[:, None] > 0)  # nothing can be learnt from a constant
-        return Loop(weights, loss, regularise * _WEIGHT_DECAY)
+        return Loop(weights, loss, _WEIGHT_DECAY)
 
     def _sparsity_penalty(self, activations: Tensor) -> Tensor:
         """The paper's KL term. A ReLU has no upper end, so tanh gives its degree of activation."""
@@ -156,46 +133,6 @@ class DsaeTrainer:
         mean = tf.clip_by_value(tf.reduce_mean(tf.tanh(activations), axis=0), 1e-3, 1 - 1e-3)
         on, off = goal * tf.math.log(goal / mean), (1 - goal) * tf.math.log((1 - goal) / (1 - mean))
         return self._settings.kl_weight * tf.reduce_sum(on + off)
-
-
-def _quantized_copy(
-    teacher: Any, x: np.ndarray, bits: np.ndarray, settings: DsaeSettings
-) -> tuple[Any, list[Weight]]:
-    """The teacher in QKeras, taking codes, with each format fitted to the inputs `x`."""
-    step = 2 * INPUT_RANGE / 2.0**bits
-    layers = [
-        qkeras.QActivation(signed_quantizer(Format.of_bits(int(bits.max()), 0))),
-        keras.layers.Rescaling(step.tolist(), (step / 2).tolist()),
-    ]
-    values, formats = [], []
-    frac, carried = int(bits.max()) - 2, np.ones(len(bits))
-    for dense in teacher.layers[1:]:
-        kernel, bias = dense.get_weights()
-        kernel, hidden = kernel / carried[:, None], dense is not teacher.layers[-1]
-        if hidden:
-            # A ReLU unit can be rescaled freely. Make each fill the range, unless its weights do.
-            top = np.percentile(np.maximum(x @ kernel + bias, 0), 99.5, axis=0)
-            carried = 1 / np.maximum(top / 3.5, np.abs(kernel).max(axis=0) / 1.7).clip(min=0.25)
-            kernel, bias = kernel * carried, bias * carried
-        kernel_format = best_format(kernel, settings.weight_bits + (not hidden))
-        top_code = (1 << _BIAS_BITS - 1) - 1
-        bias_format = Format(min(frac + kernel_format.frac, 8), -top_code, top_code)
-        quantizers = {
-            "kernel_quantizer": signed_quantizer(kernel_format),
-            "bias_quantizer": signed_quantizer(bias_format),
-        }
-        layers.append(qkeras.QDense(dense.units, **quantizers))
-        values += [kernel, bias]
-        formats += [kernel_format, bias_format]
-        if hidden:
-            x = np.maximum(x @ kernel + bias, 0)
-            format = best_format(x, settings.activation_bits, signed=False)
-            layers.append(qkeras.QActivation(relu_quantizer(format)))
-            frac = format.frac
-    network = _chain(len(bits), layers)
-    network.set_weights(values)
-    pairs = zip(network.trainable_variables, formats, strict=True)
-    return network, [Weight(variable, largest(format)) for variable, format in pairs]
 
 
 def _chain(inputs: int, layers: list[Any]) -> Any:

@@ -32,10 +32,12 @@ class DSAEClassifier(ClassifierMixin, BaseEstimator):
         hidden: tuple[int, ...] = DsaeSettings.hidden,
         epochs: int = DsaeSettings.epochs,
         pretrain: bool = DsaeSettings.pretrain,
+        lut_price: float = DsaeSettings.lut_price,
+        distillation: float = DsaeSettings.distillation,
         input_bits: int | None = DsaeSettings.input_bits,
-        weight_bits: int = DsaeSettings.weight_bits,
-        activation_bits: int = DsaeSettings.activation_bits,
-        sparsity: float = DsaeSettings.sparsity,
+        weight_bits: int | None = DsaeSettings.weight_bits,
+        activation_bits: int | None = DsaeSettings.activation_bits,
+        sparsity: float | None = DsaeSettings.sparsity,
         target_activation: float = DsaeSettings.target_activation,
         kl_weight: float = DsaeSettings.kl_weight,
         random_state: int = DsaeSettings.seed,
@@ -43,6 +45,8 @@ class DSAEClassifier(ClassifierMixin, BaseEstimator):
         self.hidden = hidden
         self.epochs = epochs
         self.pretrain = pretrain
+        self.lut_price = lut_price
+        self.distillation = distillation
         self.input_bits = input_bits
         self.weight_bits = weight_bits
         self.activation_bits = activation_bits

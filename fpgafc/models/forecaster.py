@@ -51,15 +51,23 @@ def fit_forecaster(
     features: list[str],
     task: Forecast,
     settings: ForecastSettings | WindowSettings,
+    first_test_row: int | None = None,
+    memo: dict[object, Any] | None = None,
 ) -> FrozenModel:
-    """The rows from `train_rows` on are scored and plotted, and choose nothing."""
+    """The rows from `train_rows` on are scored and plotted, and choose nothing.
+
+    A search chose by some of them, so its result is scored from `first_test_row`. Its `memo` keeps
+    what its trials have in common.
+    """
     if len(features) > MAX_FEATURES:
         raise InputError(f"a forecaster takes at most {MAX_FEATURES} inputs, not {len(features)}")
     series = Series.of(task, hours, values)
     training = series.head(int(np.searchsorted(series.row, train_rows)))
     check_examples(training)
-    known, tested = len(training), train_rows < len(values)
-    if tested and np.isnan(series.changes[known:]).all(axis=0).any():
+    test_row = first_test_row or train_rows
+    known, first_test = len(training), int(np.searchsorted(series.row, test_row))
+    tested = test_row < len(values)
+    if tested and np.isnan(series.changes[first_test:]).all(axis=0).any():
         raise InputError(
             "too few rows: the held-out part is shorter than the longest horizon; "
             "lower --train-fraction, or set it to 1 to go without scores"
@@ -69,7 +77,7 @@ def fit_forecaster(
     if isinstance(settings, WindowSettings):
         fitted = _fit_windowed(settings, training, unit, scales)
     else:
-        fitted = _fit_streaming(settings, series, known, unit, scales)
+        fitted = _fit_streaming(settings, series, known, unit, scales, {} if memo is None else memo)
     graph, scaler = fitted.engine.graph, _scaler(unit, fitted.engine.graph.x.format)
     codes = scaler.encode(training.signals, graph.x)[0]
     found = fitted.engine.run(codes, 0, training.age == 0)[:, : len(scales)]
@@ -80,7 +88,7 @@ def fit_forecaster(
         "fpgafc": fpgafc.__version__,
         "settings": asdict(settings),
         "train_rows": train_rows,
-        "test_rows": len(values) - train_rows,
+        "test_rows": len(values) - test_row,
         **fitted.facts,
         "baselines": fit_baselines(training),
     }
@@ -95,8 +103,8 @@ def fit_forecaster(
         others = {}
         if fitted.twin is not None:
             others["float"] = corrected_online(series, fitted.twin * scales, task.half_widths)
-        scores = forecast_scores(series, columns, facts["baselines"], known, others)
-        facts["trace"] = forecast_trace(series, columns, known)
+        scores = forecast_scores(series, columns, facts["baselines"], first_test, others)
+        facts["trace"] = forecast_trace(series, columns, first_test)
         return replace(model, scores=scores)
     return model
 
@@ -114,7 +122,12 @@ def _scaler(unit: Scaler, format: Format) -> Scaler:
 
 # These two import what they need, so that bad input is refused before the wait for TensorFlow.
 def _fit_streaming(
-    settings: ForecastSettings, series: Series, known: int, unit: Scaler, scales: np.ndarray
+    settings: ForecastSettings,
+    series: Series,
+    known: int,
+    unit: Scaler,
+    scales: np.ndarray,
+    memo: dict[object, Any],
 ) -> _Fitted:
     from fpgafc.models.distillation import distil
     from fpgafc.models.freezing import known_answers
@@ -122,7 +135,7 @@ def _fit_streaming(
     from fpgafc.models.recurrent import SIGNAL_RANGE
 
     inputs = (_TYPICAL_RANGE * unit.scale(series.signals)).clip(-SIGNAL_RANGE, SIGNAL_RANGE)
-    result = distil(settings, series, known, inputs, scales)
+    result = distil(settings, series, known, inputs, scales, memo)
     graph = lower(result.network)
     scaler = _scaler(unit, graph.x.format)
     codes = scaler.encode(series.signals[:known], graph.x)[0]

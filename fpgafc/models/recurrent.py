@@ -39,7 +39,7 @@ class Precision:
         bits = self.settings.activation_bits
         if not self.quantized:
             return {"activation": self.values(bits, 1), "recurrent_activation": qkeras.hard_sigmoid}
-        sigmoid = qkeras.quantized_sigmoid(min(bits, 7))
+        sigmoid = qkeras.quantized_sigmoid(max(bits - 2, 4))
         return {"activation": qkeras.quantized_tanh(bits), "recurrent_activation": sigmoid}
 
     def weights(
@@ -119,17 +119,18 @@ class Network:
             x, after = self._narrow(x), after + own
         return keras.layers.Add()([self.head(x), self.skip(signals)]), after
 
-    def trainable(self) -> tuple[list[Weight], list[Weight]]:
-        """Every weight, each kept within its format, and those among them that may be pruned."""
-        weights, prunable = [], []
+    def trainable(self) -> list[tuple[Weight, Format, bool]]:
+        """Every weight, kept within its format; and whether it is a hidden layer's matrix."""
+        found = []
         for layer in self.model.layers:
             quantizers = layer.get_quantizers() if layer.weights else []
             for variable, quantizer in zip(layer.weights, quantizers, strict=False):
                 format = _symmetric(quantizer.bits, quantizer.bits - 1 - quantizer.integer)
-                weights.append(Weight(variable, largest(format)))
-                if variable.name != "bias" and layer not in (self.head, self.skip):
-                    prunable.append(weights[-1])
-        return weights, prunable
+                weight = Weight(variable, largest(format))
+                found.append(
+                    (weight, format, not weight.is_bias and layer not in (self.head, self.skip))
+                )
+        return found
 
     def initialise(self, rng: np.random.Generator, skip: np.ndarray) -> None:
         """It starts as the linear map `skip`, with gates that remember for spread-out spans."""

@@ -8,6 +8,12 @@ from typing import Any
 
 from fpgafc.runtime.errors import InputError
 
+_FORECAST_PRICE = "millionths of the squared error that a LUT must save; more is smaller"
+_BY_PRICE = "(default: each as the price decides)"
+_SPARSITY = (
+    "least share of the hidden layers' weights that is pruned (default: as the price decides)"
+)
+
 
 def option(
     default: Any, help: str, low: float = 0, high: float = 1, kind: type | None = None
@@ -50,14 +56,18 @@ class Settings:
 @dataclass(frozen=True)
 class DsaeSettings(Settings):
     hidden: tuple[int, ...] = option((32, 16), "units in each hidden layer", 1, 256)
-    epochs: int = option(40, "epochs of the float and again of the quantized training", 1, 10_000)
+    epochs: int = option(40, "epochs of the float training", 1, 10_000)
     pretrain: bool = option(False, "first train each hidden layer as an auto-encoder")
-    input_bits: int | None = option(
-        None, "bits of every input (default: shared out by need, to fill whole beats)", 2, 12, int
+    lut_price: float = option(
+        7.0, "millionths of cross-entropy that a LUT must save; more is smaller", 0, 100_000
     )
-    weight_bits: int = option(5, "bits of a weight; the last layer has one more", 2, 8)
-    activation_bits: int = option(6, "bits of a hidden activation", 2, 8)
-    sparsity: float = option(0.55, "share of the hidden layers' weights that is pruned", 0, 0.95)
+    distillation: float = option(0.6, "share of the float network's opinion in the target", 0, 1)
+    input_bits: int | None = option(None, f"bits of every input {_BY_PRICE}", 2, 12, int)
+    weight_bits: int | None = option(
+        None, f"most bits of a weight; the last layer has one more {_BY_PRICE}", 2, 8, int
+    )
+    activation_bits: int | None = option(None, f"bits of every hidden unit {_BY_PRICE}", 2, 8, int)
+    sparsity: float | None = option(None, _SPARSITY, 0, 0.95, float)
     target_activation: float = option(
         0.2, "mean activation that the KL penalty asks for", 0.01, 0.9
     )
@@ -66,19 +76,22 @@ class DsaeSettings(Settings):
 
 @dataclass(frozen=True)
 class ForecastSettings(Settings):
-    units: int = option(16, "units in each recurrent layer", 1, 64)
+    units: int = option(14, "units in each recurrent layer", 1, 64)
     epochs: int = option(
-        30, "epochs of each float network; the quantized one has twice as many", 1, 1000
+        30, "epochs of each float network; the quantized one has three times as many", 1, 1000
     )
+    lut_price: float = option(80.0, _FORECAST_PRICE, 0, 100_000)
+    distillation: float = option(0.5, "share of the teacher's forecast in the target", 0, 1)
     input_bits: int = option(10, "bits of each input", 4, 12)
-    weight_bits: int = option(5, "bits of a weight; the output layer has more", 2, 7)
-    activation_bits: int = option(8, "bits of an activation or a state", 4, 8)
-    sparsity: float = option(0.5, "share of the hidden layers' weights that is pruned", 0, 0.95)
+    weight_bits: int = option(7, "most bits of a weight; the output layer has more", 2, 7)
+    activation_bits: int = option(7, "bits of an activation or a state", 4, 8)
+    sparsity: float | None = option(None, _SPARSITY, 0, 0.95, float)
 
 
 @dataclass(frozen=True)
 class TcnGruSettings(ForecastSettings):
-    units: int = option(8, "units in each of the two GRU layers", 1, 64)
+    units: int = option(6, "units in each of the two GRU layers", 1, 64)
+    lut_price: float = option(120.0, _FORECAST_PRICE, 0, 100_000)
     channels: int = option(6, "channels in each of the three residual blocks", 1, 32)
 
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from fpgafc.models.framework import tf
 from fpgafc.models.recurrent import Network
-from fpgafc.models.training import Loop, Tensor, pruning_ramp
+from fpgafc.models.training import Loop, Tensor
 
 _LANES, _CHUNK_STEPS, _CHUNKS_PER_EPOCH = 32, 24, 60
 _RESTART_CHANCE = 0.02
-_RUN_STEPS = 512
+_RUN_STEPS, _PROBES, _PROBE_STEPS = 512, 500, 32
 
 
 class StreamTrainer:
@@ -25,6 +25,8 @@ class StreamTrainer:
         self._emphasis = (emphasis / emphasis.mean()).astype("f")
         self._network, self._inputs, self._rng = network, inputs, rng
         self._state = [tf.Variable(piece) for piece in network.zero_state(_LANES)]
+        self.weights, self.formats, self.hidden = zip(*network.trainable(), strict=True)
+        self._slopes = tf.function(self._slopes_of, jit_compile=True, autograph=False)
         self._run = tf.function(network.__call__, jit_compile=True, autograph=False)
 
     def fit(
@@ -34,11 +36,9 @@ class StreamTrainer:
         epochs: int,
         learning_rate: float,
         weight_decay: float = 0.0,
-        sparsity: float = 0.0,
-        after_epoch: Callable[[], None],
+        after_epoch: Callable[[int], None],
     ) -> None:
         """`wanted` covers the first steps of the inputs, and is NaN where nothing is known."""
-        weights, prunable = self._network.trainable()
         positions = self._rng.integers(len(wanted), size=_LANES)
         offsets = np.arange(-self._network.context_steps, _CHUNK_STEPS)
         goal, known = np.nan_to_num(wanted).astype("f"), np.isfinite(wanted) * self._emphasis
@@ -60,12 +60,28 @@ class StreamTrainer:
                 positions[:] += _CHUNK_STEPS
             return [np.stack(arrays) for arrays in zip(*chunks, strict=True)]
 
-        def finish_epoch(epoch: int) -> None:
-            for weight in prunable if sparsity else ():
-                weight.prune(pruning_ramp(sparsity, epoch, epochs))
-            after_epoch()
+        Loop(self.weights, self._loss, weight_decay).run(draw, epochs, learning_rate, after_epoch)
 
-        Loop(weights, self._loss, weight_decay).run(draw, epochs, learning_rate, finish_epoch)
+    def curvature_root(self, known: int, count: int, errors: np.ndarray) -> np.ndarray:
+        """(about `count` rows, weights), whose square is the Hessian of the mean squared error,
+        as a share of `errors`. Each row is the slope of a stretch's outputs, with random signs.
+        """
+        batches, scored = -(-count // _PROBES), _CHUNK_STEPS // 2
+        offsets = np.arange(-self._network.context_steps - _PROBE_STEPS, 0)
+        steps = (self._rng.integers(known, size=(batches, _PROBES, 1)) + offsets).clip(0)
+        signs = self._rng.choice([-1, 1], (batches, _PROBES, scored, len(errors)))
+        signs = (signs * np.sqrt(2 / (errors * signs.size))).astype("f")
+        return np.vstack(list(map(self._slopes, self._inputs[steps], signs)))
+
+    def _slopes_of(self, x: Tensor, signs: Tensor) -> Tensor:
+        def slope(pair: Tensor) -> Tensor:
+            with tf.GradientTape() as tape:
+                y = self._network(pair[0][None], self._network.zero_state(1))[0][0]
+                total = tf.reduce_sum(y[-signs.shape[1] :] * pair[1])
+            found = tape.gradient(total, [weight.variable for weight in self.weights])
+            return tf.concat([tf.reshape(own, [-1]) for own in found], 0)
+
+        return tf.map_fn(slope, (x, signs), fn_output_signature=tf.float32)
 
     def outputs(self, start: int, end: int) -> np.ndarray:
         """The network's outputs for these steps, each from a state warmed up on earlier ones."""

@@ -15,22 +15,16 @@ _CLIP_NORM = 1.0
 
 
 class Weight:
-    """A Keras variable, kept within `limit` and to a mask of the entries that pruning has left."""
+    """A Keras variable, kept within `limit`. Only the entries in its `mask` are trained."""
 
     def __init__(self, variable: Any, limit: float = np.inf) -> None:
         self.variable, self.limit = variable.value, limit
         self.mask = tf.Variable(tf.ones(variable.shape))
         self.moments = [tf.Variable(tf.zeros(variable.shape)) for _ in _BETAS]
-        self.is_matrix = len(variable.shape) > 1
-
-    def prune(self, sparsity: float, importance: np.ndarray | float = 1.0) -> None:
-        """Zero the least important share of the entries, for good."""
-        size = np.abs(self.variable.numpy()) * importance * self.mask.numpy()
-        mask = self.mask.numpy().ravel()
-        mask[np.argsort(size, axis=None, kind="stable")[: int(sparsity * size.size)]] = 0
-        self.restrict(mask.reshape(size.shape))
+        self.is_matrix, self.is_bias = len(variable.shape) > 1, variable.name == "bias"
 
     def restrict(self, mask: np.ndarray) -> None:
+        """Zero the other entries, for good."""
         self.mask.assign(self.mask * np.asarray(mask, np.float32))
         self.variable.assign(self.variable * self.mask)
 
@@ -87,10 +81,5 @@ class Loop:
             )
             pull = mean / (tf.sqrt(square) + 1e-8)
             pull += self._weight_decay * weight.is_matrix * weight.variable
-            moved = (weight.variable - rate * pull) * weight.mask
+            moved = weight.variable - rate * pull * weight.mask
             weight.variable.assign(tf.clip_by_value(moved, -weight.limit, weight.limit))
-
-
-def pruning_ramp(sparsity: float, epoch: int, epochs: int) -> float:
-    """The cubic schedule of Zhu and Gupta, over the first half of the epochs."""
-    return sparsity * (1 - (1 - min(2 * (epoch + 1) / epochs, 1)) ** 3)

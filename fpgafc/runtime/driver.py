@@ -14,7 +14,7 @@ from fpgafc.runtime.dma import DmaLink
 from fpgafc.runtime.engine import Engine
 from fpgafc.runtime.errors import DeviceError
 from fpgafc.runtime.graph import StepGraph
-from fpgafc.runtime.registers import SHELL_IDENTITY, Shell, ShellStatus
+from fpgafc.runtime.registers import Shell, ShellStatus
 from fpgafc.runtime.wire import WireFormat
 
 logger = logging.getLogger(__name__)
@@ -75,14 +75,14 @@ class Driver(Engine):
             try:
                 for chunk, following in zip(chunks, [*chunks[1:], None]):
                     rows = len(packed)
-                    self._link.send(packed, rows * self._wire.y.beats)
+                    self._link.send(packed, self._wire.result_beats(rows))
                     self._results_due = (self._results_due + rows) % (1 << 32)
                     if following:
                         packed = pack(following)
                     if answered:
                         unpack(*answered)
-                    beats = self._link.receive(rows * self._wire.y.beats, self._outstanding)
-                    answered = chunk, beats.reshape(rows, -1)
+                    beats = self._link.receive(self._wire.result_beats(rows), self._outstanding)
+                    answered = chunk, self._wire.split_results(beats, rows)
             except BaseException as error:  # Ctrl-C too
                 self._link.reset()
                 if not isinstance(error, DeviceError):
@@ -171,13 +171,16 @@ class Driver(Engine):
 
     def _check_identity(self) -> None:
         identity = self._read(Shell.IDENTITY)
-        if identity != SHELL_IDENTITY:
+        held = self._read(Shell.FINGERPRINT_HIGH) << 32 | self._read(Shell.FINGERPRINT_LOW)
+        another_model = (
+            identity >> 16 == self._wire.identity >> 16 and held != self.graph.fingerprint
+        )
+        if identity != self._wire.identity and not another_model:
             raise DeviceError(
                 f"the FPGA does not hold this release's shell (it says {identity:#010x}, "
-                f"not {SHELL_IDENTITY:#010x}); build the model again"
+                f"not {self._wire.identity:#010x}); build the model again"
             )
-        held = self._read(Shell.FINGERPRINT_HIGH) << 32 | self._read(Shell.FINGERPRINT_LOW)
-        if held != self.graph.fingerprint:
+        if another_model:
             raise DeviceError(
                 f"the FPGA holds model {held:016x}, not {self.graph.fingerprint:016x}; "
                 "build this model, or load the one that it was built from"

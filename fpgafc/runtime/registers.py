@@ -5,7 +5,7 @@ from __future__ import annotations
 from enum import IntEnum, IntFlag
 
 SHELL_ADDRESS_BITS = 12
-SHELL_IDENTITY = 0xFC5E_0001  # the low half counts changes to this map and to the wire format
+SHELL_IDENTITY = 0xFC5E_0001  # the low half names this map and the wire format; 2 shares beats
 
 
 class Shell(IntEnum):

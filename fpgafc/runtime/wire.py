@@ -8,6 +8,7 @@ import numpy as np
 
 from fpgafc.runtime.engine import MAX_STREAMS
 from fpgafc.runtime.graph import Format, Node, StepGraph
+from fpgafc.runtime.registers import SHELL_IDENTITY
 
 BEAT_BITS = 64
 STREAM_BITS = (MAX_STREAMS - 1).bit_length()
@@ -63,6 +64,18 @@ class WireFormat:
         # A sample that has state also names its stream, and whether that starts afresh.
         routing = [Format.of_bits(bits, 0, signed=False) for bits in (STREAM_BITS, 1)]
         self.sample = Layout(self.x.formats + (routing if graph.states else []))
+        # Narrow results share a beat, each in a slot that numpy can view as a number.
+        self.slot_bits = next((bits for bits in (8, 16, 32) if self.y.bits <= bits), BEAT_BITS)
+        self.results_per_beat = BEAT_BITS // self.slot_bits
+        self.identity = SHELL_IDENTITY + (self.results_per_beat > 1)
         # An HLS tool pads a stream's data to whole bytes.
         self.core_in_port_bits = -(-self.core_in.bits // 8) * 8
         self.core_out_port_bits = -(-self.core_out.bits // 8) * 8
+
+    def result_beats(self, results: int) -> int:
+        return -(-results // self.results_per_beat) * self.y.beats
+
+    def split_results(self, beats: np.ndarray, results: int) -> np.ndarray:
+        """A batch's beats as (results, beats of one), as if no beat were shared."""
+        slots = beats.view(f"<u{self.slot_bits // 8}")[: results * self.y.beats]
+        return slots.astype(np.uint64, copy=False).reshape(results, -1)

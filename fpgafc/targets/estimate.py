@@ -6,22 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fpgafc.models.surgery import signed_digits
 from fpgafc.runtime.graph import Node, StepGraph
 
-_ADDERS, _SHARING, _EXTRA_BITS, _QUANTIZERS, _STATE = 1.0, 0.1, 1.0, 1.0, 1.0
+_ADDERS, _SHARING, _EXTRA_BITS, _QUANTIZERS, _STATE = 2.0, 0.33, 0.8, 0.1, 0.2
 _DSP_BITS = (25, 18)
 
 
 class Estimate(NamedTuple):
     lut: int
     dsp: int
-
-
-def signed_digits(codes: np.ndarray) -> np.ndarray:
-    """The fewest powers of two that add or subtract to each whole number. Each costs an adder."""
-    size = np.abs(codes).astype(np.uint64)
-    marks = np.ascontiguousarray(size ^ 3 * size)[..., None].view(np.uint8)
-    return np.unpackbits(marks, axis=-1).sum(axis=-1, dtype=int)
 
 
 def estimate_resources(graph: StepGraph) -> Estimate:

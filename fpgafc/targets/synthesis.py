@@ -8,7 +8,10 @@ from dataclasses import asdict, dataclass
 from importlib.metadata import version
 
 from fpgafc.runtime.errors import ToolError
+from fpgafc.runtime.graph import StepGraph
 from fpgafc.runtime.tools import built
+from fpgafc.targets.rtl.core import generate_core
+from fpgafc.targets.templates import CORE_MODULE
 from fpgafc.targets.yosys import run_yosys
 
 PART = "xc7z020clg400-1"
@@ -41,6 +44,10 @@ _CELLS: dict[str, dict[str, float]] = {
     "bram": {"RAMB18E1": 0.5, "RAMB36E1": 1},
 }
 _FREE_CELLS = {"CARRY4", "MUXF7", "MUXF8", "$scopeinfo"}  # these come with the slice
+
+
+def count_core(graph: StepGraph) -> Resources:
+    return count_resources({f"{CORE_MODULE}.v": generate_core(graph).verilog}, CORE_MODULE)
 
 
 def count_resources(files: Mapping[str, str], top: str, black_box: str = "") -> Resources:

@@ -19,11 +19,12 @@ from fpgafc.runtime.window_graph import WindowGraph
 from fpgafc.targets.hls.project import BACKENDS, golden_vectors, write_project
 from fpgafc.targets.rtl.core import generate_core
 from fpgafc.targets.shell.verilog import design_files
-from fpgafc.targets.synthesis import BUDGET, ORIGIN, PART, count_resources
+from fpgafc.targets.synthesis import BUDGET, ORIGIN, PART, count_core, count_resources
 from fpgafc.targets.templates import CORE_MODULE, SHELL_MODULE
 from fpgafc.vivado.scripts import board_clock, write_hls_script, write_vivado_scripts
 from fpgafc.workflows.board_files import publish, write_board_files, write_report
 from fpgafc.workflows.build_arm import ArmBuild, build_arm
+from fpgafc.workflows.fit_check import misfit, remedy
 from fpgafc.workflows.load import ModelSource, as_model, name_of
 from fpgafc.workflows.vendor import ALL_STAGES, run_vendor_tools, set_aside_stale_bitstream
 from fpgafc.workflows.verify import Verification, verify_hardware
@@ -76,6 +77,9 @@ def build(
         raise InputError(f"{name!r} cannot name a folder")
     if isinstance(frozen.graph, WindowGraph):
         return build_arm(frozen, frozen.graph, name, Path(out))
+    file = "MODEL" if isinstance(model, FrozenModel) else model
+    if problem := misfit(frozen, file):
+        raise InputError(problem)
     project, overlay = Path("hls_projects", name), Path("overlays", name)
     report = overlay / "report.html"
     for path in (report, project / BACKENDS[0] / "build.tcl"):
@@ -96,10 +100,9 @@ def build(
         )
         verification = verify_hardware(frozen, hls_project=staging / project, design=design)
         logger.info("Counting resources with Yosys")
-        core_file = {f"{CORE_MODULE}.v": design[f"{CORE_MODULE}.v"]}
         with ThreadPoolExecutor(1) as pool:
             shell = pool.submit(count_resources, design, SHELL_MODULE, CORE_MODULE)
-            core = count_resources(core_file, CORE_MODULE)
+            core = count_core(frozen.step_graph)
         total, origin = asdict(core + shell.result()), {"engine": "rtl", "origin": ORIGIN}
         result = Build(
             name=name,
@@ -129,7 +132,7 @@ def build(
             write_report(frozen, result, staging / overlay)
             publish(staging, Path(out))
     if not result.fits:
-        logger.warning("This design does not fit the %s: train it with fewer units or bits", PART)
+        logger.warning("This design does not fit the %s. %s", PART, remedy(frozen, file))
     return result
 
 

@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from fpgafc.data.features import named_features
-from fpgafc.data.log import PAPER_PROTOCOL, Data
+from fpgafc.data.log import PAPER_PROTOCOL, Data, Log
 from fpgafc.data.quality import refuse_suspect
 from fpgafc.data.read import paths_of, read_log
 from fpgafc.models.settings import DsaeSettings, settings_for
 from fpgafc.runtime.errors import InputError
 from fpgafc.runtime.files import PathLike, check_output
+from fpgafc.runtime.model import FrozenModel
 from fpgafc.runtime.modelfile import save_model
+from fpgafc.workflows.fit_check import misfit
 from fpgafc.workflows.papers import by_paper
 from fpgafc.workflows.train_classifier import train_classifier
 from fpgafc.workflows.train_forecaster import train_forecaster
+
+logger = logging.getLogger(__name__)
 
 
 def train(
@@ -62,13 +67,7 @@ def train(
         check_output(out, paths_of(data))
     log = read_log(data)
     target = log.resolve(target)
-    if "Protocol" in log.columns and (log.cells("Protocol") == PAPER_PROTOCOL).any():
-        raise InputError(
-            "this table was prepared with --protocol paper, which lets the future into each row, "
-            "so its scores would be false; prepare it again without that"
-        )
-    if not keep_suspect:
-        refuse_suspect(log)
+    refuse_unsound(log, keep_suspect)
     features = None if features is None else named_features(log, features)
     horizons = horizon.split(",") if isinstance(horizon, str) else horizon
     if protocol == "paper":
@@ -77,8 +76,24 @@ def train(
         model = train_classifier(log, target, features, bins, split or "blocks", fraction, chosen)
     else:
         model = train_forecaster(kind, log, target, features, horizons, step, fraction, chosen)
-    source = {"files": [path.name for path in paths_of(log)], "simulated": log.is_simulated}
-    model = replace(model, training={**model.training, **source})
+    model = with_source(replace(model, training=model.training | {"train_fraction": fraction}), log)
     if out is not None:
         save_model(model, out)
+    if model.on_fpga and (problem := misfit(model, out or "MODEL")):
+        logger.warning("%s", problem)
     return model
+
+
+def refuse_unsound(log: Log, keep_suspect: bool) -> None:
+    if "Protocol" in log.columns and (log.cells("Protocol") == PAPER_PROTOCOL).any():
+        raise InputError(
+            "this table was prepared with --protocol paper, which lets the future into each row, "
+            "so its scores would be false; prepare it again without that"
+        )
+    if not keep_suspect:
+        refuse_suspect(log)
+
+
+def with_source(model: FrozenModel, log: Log) -> FrozenModel:
+    source = {"files": [path.name for path in paths_of(log)], "simulated": log.is_simulated}
+    return replace(model, training=model.training | source)

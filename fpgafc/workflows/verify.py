@@ -16,7 +16,7 @@ from fpgafc.runtime.compiled import CompiledEngine
 from fpgafc.runtime.cpu import CpuEngine
 from fpgafc.runtime.driver import Driver
 from fpgafc.runtime.engine import MAX_STREAMS, Engine
-from fpgafc.runtime.errors import VerificationError
+from fpgafc.runtime.errors import InputError, VerificationError
 from fpgafc.runtime.model import FrozenModel
 from fpgafc.runtime.tools import find_compiler
 from fpgafc.runtime.window_graph import WindowGraph
@@ -24,6 +24,7 @@ from fpgafc.runtime.wire import WireFormat
 from fpgafc.sim.board import VirtualBoard
 from fpgafc.targets.hls.engine import HlsEngine
 from fpgafc.targets.hls.project import BACKENDS
+from fpgafc.workflows.fit_check import misfit
 from fpgafc.workflows.load import ModelSource, as_model
 from fpgafc.workflows.verify_arm import ArmVerification, verify_arm
 
@@ -45,10 +46,12 @@ class Verification:
 
 def verify(model: ModelSource, **sources: Any) -> Verification | ArmVerification:
     """Raise VerificationError on one wrong bit or, for the ARM, an error beyond its tolerance."""
-    model = as_model(model)
-    if isinstance(model.graph, WindowGraph):
-        return verify_arm(model, model.graph)
-    return verify_hardware(model, **sources)
+    frozen = as_model(model)
+    if isinstance(frozen.graph, WindowGraph):
+        return verify_arm(frozen, frozen.graph)
+    if problem := misfit(frozen, "MODEL" if model is frozen else model):
+        raise InputError(problem)
+    return verify_hardware(frozen, **sources)
 
 
 def verify_hardware(

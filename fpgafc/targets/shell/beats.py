@@ -7,7 +7,7 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.fifo import SyncFIFO
 from amaranth.lib.wiring import In, Out
 
-from fpgafc.runtime.wire import BEAT_BITS, Layout
+from fpgafc.runtime.wire import BEAT_BITS, Layout, WireFormat
 
 
 def framed(bits: int) -> stream.Signature:
@@ -71,6 +71,33 @@ class Scatter(wiring.Component):
                 ),
                 self.beats.payload.last.eq(self.words.payload.last & complete),
             ]
+            with m.If(self.words.valid):
+                m.d.sync += index.eq(Mux(complete, 0, index + 1))
+        return m
+
+
+class Share(wiring.Component):
+    """Packs narrow results into beats. A batch's last beat leaves its spare slots zero."""
+
+    def __init__(self, wire: WireFormat) -> None:
+        self._slots, self._slot_bits = wire.results_per_beat, wire.slot_bits
+        super().__init__({"words": In(framed(wire.y.bits)), "beats": Out(framed(BEAT_BITS))})
+
+    def elaborate(self, platform: None) -> Module:
+        m = Module()
+        index, word = Signal(range(self._slots)), self.words.payload
+        free = ~self.beats.valid | self.beats.ready
+        m.d.comb += self.words.ready.eq(free)
+        with m.If(free):
+            complete = (index == self._slots - 1) | word.last
+            m.d.sync += self.beats.valid.eq(self.words.valid & complete)
+            m.d.sync += self.beats.payload.last.eq(word.last)
+            for position in range(self._slots):
+                slot = self.beats.payload.data.word_select(position, self._slot_bits)
+                with m.If(index == position):
+                    m.d.sync += slot.eq(word.data)
+                with m.Elif(index == 0):
+                    m.d.sync += slot.eq(0)
             with m.If(self.words.valid):
                 m.d.sync += index.eq(Mux(complete, 0, index + 1))
         return m

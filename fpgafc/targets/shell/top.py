@@ -7,9 +7,9 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from fpgafc.runtime.engine import MAX_STREAMS
-from fpgafc.runtime.registers import SHELL_IDENTITY, Shell
+from fpgafc.runtime.registers import Shell
 from fpgafc.runtime.wire import BEAT_BITS, STREAM_BITS, WireFormat
-from fpgafc.targets.shell.beats import Gather, Scatter
+from fpgafc.targets.shell.beats import Gather, Scatter, Share
 from fpgafc.targets.shell.counters import Counters
 from fpgafc.targets.shell.datapath import Datapath
 from fpgafc.targets.shell.lite import AXI_LITE, LiteSlave
@@ -54,7 +54,8 @@ class AxiShell(wiring.Component):
             m.d.sync += [resetting.eq(1), stream.eq(0)]
 
         gather, datapath = Gather(self._wire.sample), Datapath(self._wire)
-        scatter, counters = Scatter(self._wire.y), Counters()
+        scatter = Share(self._wire) if self._wire.results_per_beat > 1 else Scatter(self._wire.y)
+        counters = Counters()
         for part in (gather, datapath, scatter, counters):
             m.submodules[type(part).__name__.lower()] = ResetInserter(resetting)(part)
         wiring.connect(m, gather.words, datapath.samples)
@@ -91,7 +92,7 @@ class AxiShell(wiring.Component):
             host.word.eq(lite.address[2:]),
         ]
         readable = {
-            Shell.IDENTITY: SHELL_IDENTITY,
+            Shell.IDENTITY: self._wire.identity,
             Shell.FINGERPRINT_LOW: self._fingerprint & 0xFFFF_FFFF,
             Shell.FINGERPRINT_HIGH: self._fingerprint >> 32,
             Shell.STATUS: Cat(busy, cut, refused),

@@ -1,0 +1,210 @@
+"""What `compress` may try for a model, and how it judges each try on validation rows."""
+
+from __future__ import annotations
+
+import hashlib
+from abc import ABC, abstractmethod
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+
+from fpgafc.data.classes import UNKNOWN, check_trainable, classes_of
+from fpgafc.data.log import Log
+from fpgafc.models.classifier import Teacher, fit_classifier, train_teacher
+from fpgafc.models.forecaster import fit_forecaster
+from fpgafc.models.settings import DsaeSettings, settings_for
+from fpgafc.prognosis.forecasting import forecast_scores
+from fpgafc.prognosis.series import Series, plan_forecast
+from fpgafc.prognosis.splits import held_out_rows
+from fpgafc.runtime.errors import InputError
+from fpgafc.runtime.model import Classes, Forecast, FrozenModel
+from fpgafc.workflows.load import load
+
+_FITTED_SHARE = 0.8  # of the training rows; the rest are for validation
+_SEARCHED = (
+    "lut_price",
+    "distillation",
+    "input_bits",
+    "weight_bits",
+    "activation_bits",
+    "sparsity",
+)
+
+
+class Candidates(ABC):
+    """`space` has a list of choices or a (low, high) range for each setting, and for the `size`."""
+
+    unit: str  # of a loss
+    tolerance: float
+    space: dict[str, Any]
+    sizes: list[dict[str, Any]]
+
+    def __init__(self, model: FrozenModel, *data: np.ndarray) -> None:
+        self._model = model
+        kept = {k: v for k, v in model.training["settings"].items() if k not in _SEARCHED}
+        self.own = settings_for(model.kind, kept)
+        described = repr((model.kind, self.own, model.features, model.output_names)).encode()
+        self.digest = hashlib.sha256(described + b"".join(a.tobytes() for a in data)).hexdigest()
+
+    def settings(self, point: dict[str, Any]) -> Any:
+        chosen = {key: value for key, value in point.items() if key != "size"}
+        return replace(self.own, **self.sizes[point["size"]], **chosen)
+
+    def first_points(self) -> list[dict[str, Any]]:
+        """`train`'s defaults, at a ladder of prices."""
+        usual = {key: value for key, value in asdict(self.own).items() if key in self.space}
+        ladder = [(0, 1), (0, 2), (1, 1), (0, 0.5), (0, 4), (1, 3)]
+        return [
+            usual
+            | {"size": min(size, len(self.sizes) - 1), "lut_price": factor * usual["lut_price"]}
+            for size, factor in ladder
+        ]
+
+    def _offer(self, *sizes: dict[str, Any]) -> None:
+        self.sizes = [size for k, size in enumerate(sizes) if size not in sizes[:k]]
+        self.space = {"size": list(range(len(self.sizes))), **self.space}
+
+    @abstractmethod
+    def fit(self, settings: Any, *, final: bool = False) -> FrozenModel:
+        """Only the `final` fit is shown the held-out rows, to be scored on them."""
+
+    @abstractmethod
+    def loss(self, model: FrozenModel) -> float:
+        """On the validation rows, against the float network of the given model's size."""
+
+
+class ClassifierCandidates(Candidates):
+    unit = "points of accuracy"
+
+    def __init__(self, model: FrozenModel, log: Log, split: str, train_fraction: float) -> None:
+        self._task = model.task_as(Classes)
+        classes, values = classes_of(log, model.target, self._task), log.matrix(model.features)
+        values, classes = values[classes != UNKNOWN], classes[classes != UNKNOWN]
+        test, complete = (
+            held_out_rows(classes, split, train_fraction),
+            ~np.isnan(values).any(axis=1),
+        )
+        self._values, self._classes, self._test = (
+            values[complete],
+            classes[complete],
+            test[complete],
+        )
+        self._validation = np.zeros_like(self._test)
+        self._validation[~self._test] = held_out_rows(
+            self._classes[~self._test], "blocks", _FITTED_SHARE
+        )
+        check_trainable(self._classes[~self._test & ~self._validation], self._task, model.target)
+        super().__init__(model, self._values, self._classes, self._test)
+        # Few rows cannot show a small loss: one standard error of an accuracy of 0.9.
+        self.tolerance = round(float(np.clip(30 / self._validation.sum() ** 0.5, 0.5, 2)), 1)
+        self.space = {
+            "lut_price": (1.0, 500.0),
+            "distillation": (0.0, 1.0),
+            "input_bits": [None, 4, 5, 6],
+            "weight_bits": [None, 3, 4, 5],
+            "activation_bits": [None, 3, 4, 5, 6],
+            "sparsity": [None, 0.85, 0.93],
+        }
+        usual = tuple(min(units, max(DsaeSettings.hidden)) for units in self.own.hidden)
+        half = tuple(-(-units // 2) for units in usual)
+        self._offer(*({"hidden": own} for own in (usual, half, usual[:1])))
+        self._teachers: dict[tuple[int, ...], Teacher] = {}
+
+    def fit(self, settings: Any, *, final: bool = False) -> FrozenModel:
+        scored, hidden = (self._test, self._validation) if final else (self._validation, self._test)
+        return fit_classifier(
+            self._values[~hidden],
+            self._classes[~hidden],
+            scored[~hidden],
+            features=self._model.features,
+            target=self._model.target,
+            task=self._task,
+            settings=settings,
+            teacher=None if final else self._teacher(settings),
+        )
+
+    def loss(self, model: FrozenModel) -> float:
+        """The mean of the loss that is counted and the one that the float network's odds imply.
+
+        The count alone is so noisy that the luckiest of many trials would win.
+        """
+        values, actual = self._values[self._validation], self._classes[self._validation]
+        teacher = self._teacher(self.own)
+        odds = softmax(teacher.network.forward(teacher.inputs(values))[1], axis=1)
+        found = load(model).diagnose(values).scores.argmax(axis=1)
+        counted = np.mean(odds.argmax(axis=1) == actual) - np.mean(found == actual)
+        implied = np.mean(odds.max(axis=1) - odds[np.arange(len(found)), found])
+        return float(50 * (counted + implied))
+
+    def _teacher(self, settings: DsaeSettings) -> Teacher:
+        if settings.hidden not in self._teachers:
+            values, classes, validation = (
+                own[~self._test] for own in (self._values, self._classes, self._validation)
+            )
+            self._teachers[settings.hidden] = train_teacher(values, classes, validation, settings)
+        return self._teachers[settings.hidden]
+
+
+class ForecasterCandidates(Candidates):
+    unit, tolerance = "% of RMSE", 2.0
+
+    def __init__(self, model: FrozenModel, log: Log, split: str, train_fraction: float) -> None:
+        if split != "time":
+            raise InputError(f"a {model.kind} model is split by time")
+        task = model.task_as(Forecast)
+        self._hours = log.with_time_of(task.time_column).ordered_hours()
+        self._values = log.matrix(model.features)
+        self._known = int(len(log) * train_fraction)
+        self._fitted = rows = int(self._known * _FITTED_SHARE)
+        super().__init__(model, self._hours, self._values, np.array(self._known))
+        self._task = plan_forecast(
+            self._hours[:rows],
+            self._values[:rows],
+            task.horizons,
+            f"{task.step_hours * 3600:.6f}s",
+            task.time_column,
+        )
+        self.space = {
+            "lut_price": (10.0, 3000.0),
+            "distillation": (0.0, 1.0),
+            "input_bits": [7, 8, 9, 10],
+            "weight_bits": [5, 6, 7],
+            "activation_bits": [5, 6, 7, 8],
+        }
+        defaults = asdict(settings_for(model.kind, {}))
+        usual: dict[str, int] = {
+            k: min(getattr(self.own, k), defaults[k])
+            for k in ("units", "channels")
+            if k in defaults
+        }
+        self._offer(usual, {key: -(-2 * size // 3) for key, size in usual.items()})
+        self._memo: dict[object, Any] = {}
+        self._float_rmse: list[float] = []
+
+    def fit(self, settings: Any, *, final: bool = False) -> FrozenModel:
+        rows = slice(None if final else self._known)
+        model = fit_forecaster(
+            self._model.kind,
+            self._hours[rows],
+            self._values[rows],
+            self._fitted,
+            features=self._model.features,
+            task=self._task,
+            settings=settings,
+            first_test_row=self._known if final else None,
+            memo=None if final else self._memo,
+        )
+        if not final and all(getattr(settings, k) == getattr(self.own, k) for k in self.sizes[0]):
+            self._float_rmse = model.scores["float"]["rmse"]
+        return model
+
+    def loss(self, model: FrozenModel) -> float:
+        if not self._float_rmse:
+            self.fit(self.own)
+        hours, values = self._hours[: self._known], self._values[: self._known]
+        series, columns = Series.of(self._task, hours, values), load(model).predict(values, hours)
+        first = int(np.searchsorted(series.row, self._fitted))
+        rmse = forecast_scores(series, columns, model.training["baselines"], first)["model"]["rmse"]
+        return float(100 * (np.mean(np.divide(rmse, self._float_rmse)) - 1))

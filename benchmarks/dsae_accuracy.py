@@ -9,6 +9,7 @@ from fpgafc.data.bench import BINS, HFR
 from fpgafc.models.classifier import fit_classifier
 from fpgafc.models.settings import DsaeSettings
 from fpgafc.runtime.model import Classes
+from fpgafc.targets.estimate import estimate_resources
 
 SEEDS = range(5)
 PREDICTORS = ("model", "float", "logistic", "majority")
@@ -36,11 +37,19 @@ def resistance(seed):
     ]
 
 
-if __name__ == "__main__":
+def main():
     for task in (simulated, faults, resistance):
         scores = [
             [np.mean([model.scores[name]["accuracy"] for model in models]) for name in PREDICTORS]
+            + [np.mean([estimate_resources(model.graph).lut for model in models])]
             for models in map(task, SEEDS)
         ]
         rows = [[f"seed {seed}", *row] for seed, row in zip(SEEDS, scores, strict=True)]
-        show(task.__name__, [["", *PREDICTORS], *rows, ["mean", *np.mean(scores, axis=0)]])
+        show(
+            task.__name__,
+            [["", *PREDICTORS, "LUTs, estimated"], *rows, ["mean", *np.mean(scores, axis=0)]],
+        )
+
+
+if __name__ == "__main__":
+    main()

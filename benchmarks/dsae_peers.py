@@ -112,6 +112,7 @@ def contest(seed):
     row = [model.scores["float"]["accuracy"]]
     for own in (model, small.model):
         row += [own.scores["model"]["accuracy"], count_core(own.graph).lut]
+    row += [small.model.scores["float"]["accuracy"]]
     row += hgq2(task, seconds, seed, generate_core(small.model.graph).latency_cycles - 1)
     row += [*eight_bits(task, seed), seconds, estimate_resources(model.graph).lut]
     print(f"Seed {seed}:", np.round(row, 4).tolist(), flush=True)
@@ -120,7 +121,7 @@ def contest(seed):
 
 def main(seeds=range(5)):
     rows = list(map(contest, seeds))
-    designs = [own for name in ("train", "compress", "HGQ2", "8 bits") for own in (name, "LUT")]
+    designs = ["train", "LUT", "compress", "LUT", "its float", "HGQ2", "LUT", "8 bits", "LUT"]
     heading = ["seed", "float", *designs, "search, s", "train's LUT, estimated"]
     rows = [
         *([seed, *row] for seed, row in zip(seeds, rows, strict=True)),

@@ -9,12 +9,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from conftest import REFERENCE_MODELS, ROOT
+from scipy.special import softmax
 
 import fpgafc
 from fpgafc.data.ageing import REFERENCE_TASK
 from fpgafc.models import surgery
+from fpgafc.models.bits import in_codes
 from fpgafc.models.classifier import fit_classifier, train_teacher
+from fpgafc.models.perceptron import Perceptron
 from fpgafc.models.settings import DsaeSettings
+from fpgafc.models.shrinking import Shrinker
 from fpgafc.runtime import graph as ops
 from fpgafc.runtime.errors import InputError
 from fpgafc.runtime.model import Classes
@@ -77,6 +81,22 @@ def test_bits_that_are_set_are_kept(shrunk):
     for row in graph.nodes[1].attrs["weights"]:
         assert np.abs(row).max() <= 3 * np.gcd.reduce(row)
     assert model.scores["model"]["accuracy"] > 0.85
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_classes_that_lie_far_apart_survive(seed):
+    """The float network is then sure of every row, and its curvature says that nothing matters."""
+    rng, classes = np.random.default_rng(seed), np.arange(900) % 3
+    values = rng.normal(size=(3, 4))[classes] * 4 + rng.normal(size=(900, 4))
+    values = np.tanh(values @ rng.normal(size=(4, 20)) / 8).astype("f")
+    weights = rng.normal(size=(20, 24))
+    hidden = np.column_stack([np.maximum(values @ weights, 0), np.ones(900)])
+    scores = 15 * np.linalg.lstsq(hidden, np.eye(3)[classes])[0]
+    network = Perceptron([np.vstack([weights, np.zeros(24)]), scores])
+    wanted = softmax(network.forward(values)[1], axis=1)
+    small = Shrinker(DsaeSettings(seed), values, wanted, print, few_rows=True).shrink(network)
+    found = small.network.forward(in_codes(values, small.bits[0]))[1].argmax(axis=1)
+    assert np.mean(found == wanted.argmax(axis=1)) > 0.98
 
 
 def test_a_network_too_large_for_one_hessian(shrunk, monkeypatch):

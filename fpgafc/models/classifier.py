@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from scipy.special import softmax
+from threadpoolctl import threadpool_limits
 
 import fpgafc
 from fpgafc.data.features import fit_scaler
@@ -38,6 +39,7 @@ class Teacher:
     x: np.ndarray
     wanted: np.ndarray
     noise: float
+    few_rows: bool
     curves: list[dict[str, Any]]
 
     def inputs(self, values: np.ndarray) -> np.ndarray:
@@ -58,7 +60,9 @@ def train_teacher(
     trainer = DsaeTrainer(settings, inputs[~test], classes[~test], partial(curves.observe, "float"))
     weights = trainer.train_float().get_weights()
     network = Perceptron(list(map(np.vstack, zip(weights[::2], weights[1::2], strict=True))))
-    return Teacher(unit, network, *trainer.examples(), trainer.noise, curves.points)
+    return Teacher(
+        unit, network, *trainer.examples(), trainer.noise, trainer.few_rows, curves.points
+    )
 
 
 def fit_classifier(
@@ -92,8 +96,11 @@ def fit_classifier(
     opinion = softmax(teacher.network.forward(teacher.x)[1], axis=1)
     wanted = settings.distillation * opinion + (1 - settings.distillation) * teacher.wanted
     logger.info("Pruning it, and choosing its bits")
-    shrinker = Shrinker(settings, teacher.x, wanted, partial(curves.observe, "quantized"))
-    shrunk = shrinker.shrink(Perceptron(teacher.network.layers))
+    shrinker = Shrinker(
+        settings, teacher.x, wanted, partial(curves.observe, "quantized"), few_rows=teacher.few_rows
+    )
+    with threadpool_limits(1):  # more are no faster, and their number would change the result
+        shrunk = shrinker.shrink(Perceptron(teacher.network.layers))
     bits = shrunk.bits[0]
     seen = shrunk.network.forward(in_codes(teacher.x, bits))[1]
     network = quantized_network(shrunk, float(np.abs(seen).max()))

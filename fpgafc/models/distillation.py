@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from fpgafc.models.recurrent import Network, Precision
 from fpgafc.models.settings import ForecastSettings
@@ -93,7 +94,8 @@ def distil(
         return float(np.nanmean((trainer.outputs(first, known) - changes[first:]) ** 2 / errors))
 
     def after_epoch(epoch: int) -> None:
-        surgery.catch_up((epoch + 1) / epochs, error)
+        with threadpool_limits(1):  # more are no faster, and their number would change the result
+            surgery.catch_up((epoch + 1) / epochs, error)
         curves.append(point("quantized", trainer))
 
     taught = _taught(floats.teacher, floats.linear, floats.trusted, changes, settings.distillation)

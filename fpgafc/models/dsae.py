@@ -39,14 +39,14 @@ class DsaeTrainer:
         counts = np.bincount(classes)
         # A class with under half of an even share counts for more, so that a rare fault is learnt.
         self._wanted = np.diag(np.sqrt(np.maximum(counts.mean() / 2 / counts, 1), dtype="f"))
-        self.noise = 0.0
+        self.noise, self.few_rows = 0.0, len(inputs) < _AMPLE_ROWS_PER_INPUT * len(self._spread)
 
     def train_float(self) -> Any:
         layers = [keras.layers.Dense(units, "relu") for units in self._settings.hidden]
         network = _chain(len(self._spread), [*layers, keras.layers.Dense(len(self._wanted))])
         loop = self._loop(network, [Weight(variable) for variable in network.trainable_variables])
         scores_of = tf.function(lambda x: network(x)[0])
-        if len(self._inputs) < _AMPLE_ROWS_PER_INPUT * len(self._spread):
+        if self.few_rows:
             self.noise = self._choose_noise(network, loop, scores_of)
         self._initialise(network)
         for depth in range(len(layers) if self._settings.pretrain else 0):
@@ -57,9 +57,12 @@ class DsaeTrainer:
         return network
 
     def examples(self) -> tuple[np.ndarray, np.ndarray]:
-        """Inputs, with the noise that was chosen, and their classes as weighted one-hot rows."""
+        """Inputs, with noise where they are few, and their classes as weighted one-hot rows."""
         rows = self._rng.permutation(len(self._inputs))[:_MOST_EXAMPLES]
-        return self._noisy(np.resize(rows, max(len(rows), _LEAST_EXAMPLES * bool(self.noise))))
+        if not self.few_rows:
+            return self._noisy(rows, 0.0)
+        rows = np.resize(rows, max(len(rows), _LEAST_EXAMPLES))
+        return self._noisy(rows, max(self.noise, _NOISE_LEVELS[1]))
 
     def _choose_noise(self, network: Any, loop: Loop, scores_of: Callable[..., Tensor]) -> float:
         """The most input noise that costs no accuracy in cross-validation on the training rows.
@@ -110,12 +113,14 @@ class DsaeTrainer:
     def _draw(self, among: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         """An epoch of batches."""
         shape = (int(np.clip(len(self._inputs) // 64, _LEAST_STEPS, _MOST_STEPS)), _BATCH)
-        return self._noisy(self._rng.choice(len(self._inputs) if among is None else among, shape))
+        return self._noisy(
+            self._rng.choice(len(self._inputs) if among is None else among, shape), self.noise
+        )
 
-    def _noisy(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _noisy(self, rows: np.ndarray, noise: float) -> tuple[np.ndarray, np.ndarray]:
         x = self._inputs[rows]
-        if self.noise:
-            x += self.noise * self._spread * self._rng.standard_normal(x.shape, np.float32)
+        if noise:
+            x += noise * self._spread * self._rng.standard_normal(x.shape, np.float32)
         return x, self._wanted[self._classes[rows]]
 
     def _loop(self, network: Any, weights: list[Weight]) -> Loop:

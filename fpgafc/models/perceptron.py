@@ -9,13 +9,16 @@ from scipy.special import log_softmax, softmax
 
 from fpgafc.models.surgery import damped
 
+Probe = tuple[list[np.ndarray], list[np.ndarray]]
+
 _PROBE_ROWS = 4096
 
 
 class Perceptron:
     """Each of the `layers` is a view of `values`, with its bias as the last row.
 
-    A hidden unit is a ReLU that saturates at its entry in `tops`. Only `free` values are trained.
+    A hidden unit is a ReLU. Once it has a finite entry in `tops`, it saturates there and is
+    rounded to a whole number. Only `free` values are trained.
     """
 
     def __init__(self, layers: Sequence[np.ndarray]) -> None:
@@ -38,17 +41,24 @@ class Perceptron:
         """Each layer's input, and the scores."""
         inputs = [x]
         for layer, top in zip(self.layers, self.tops, strict=False):
-            inputs.append((inputs[-1] @ layer[:-1] + layer[-1]).clip(0, top))
+            x = (x @ layer[:-1] + layer[-1]).clip(0, top)
+            inputs.append(x := np.rint(x, out=x) if np.isfinite(top[0]) else x)
         return inputs, inputs[-1] @ self.layers[-1][:-1] + self.layers[-1][-1]
 
+    def loss(self, x: np.ndarray, wanted: np.ndarray) -> float:
+        return _cross_entropy(log_softmax(self.forward(x)[1], axis=1), wanted)
+
     def probe(
-        self, x: np.ndarray, wanted: np.ndarray, rng: np.random.Generator
-    ) -> tuple[list[np.ndarray], list[np.ndarray]]:
+        self, x: np.ndarray, wanted: np.ndarray, rng: np.random.Generator, floor: float
+    ) -> Probe:
         """Each layer's input and output slope on a sample of rows, whose products are a square root
         of the Fisher matrix. Rows near a class boundary hold most of it, so they are drawn most.
+
+        A row is taken to be at least as doubtful as `floor`, or sure rows would count for nothing.
         """
         inputs, scores = self.forward(x)
         odds, weight = softmax(scores, axis=1), wanted.sum(axis=1, dtype=np.float64)
+        odds = (1 - floor) * odds + floor / odds.shape[1]
         doubt = weight * (1 - (odds**2).sum(axis=1)).clip(1e-4)
         rows = rng.choice(len(x), _PROBE_ROWS, p=doubt / doubt.sum())
         push = np.sqrt(odds[rows]) * rng.choice(np.array([-1, 1], "f"), odds[rows].shape)
@@ -57,32 +67,33 @@ class Perceptron:
         inputs = [own[rows] for own in inputs]
         return inputs, self._backward(inputs, slope)
 
-    def settle(
-        self, block: np.ndarray, x: np.ndarray, wanted: np.ndarray, rng: np.random.Generator
-    ) -> np.ndarray:
-        """One Levenberg-Marquardt step on these values. Returns their curvature."""
+    def curvature(self, block: np.ndarray, probed: Probe) -> np.ndarray:
         parts = []
-        for depth, (given, slope) in enumerate(zip(*self.probe(x, wanted, rng), strict=True)):
+        for depth, (given, slope) in enumerate(zip(*probed, strict=True)):
             own = block[self.depth[block] == depth]
             rows = np.vstack([given.T, np.ones(len(given), np.float32)])
             parts.append(rows[self.row[own]] * np.ascontiguousarray(slope.T)[self.column[own]])
         root = np.vstack(parts)
-        curvature = (root @ root.T).astype(np.float64)
+        return (root @ root.T).astype(np.float64)
 
+    def settle(
+        self, block: np.ndarray, curvature: np.ndarray, x: np.ndarray, wanted: np.ndarray
+    ) -> float:
+        """One Levenberg-Marquardt step on these values. Returns the loss after it."""
         inputs, scores = self.forward(x)
         logs = log_softmax(scores, axis=1)
         slopes = self._backward(inputs, np.exp(logs) * wanted.sum(axis=1, keepdims=True) - wanted)
         sums = [np.vstack([a.T @ b, b.sum(axis=0)]) for a, b in zip(inputs, slopes, strict=True)]
         gradient = np.concatenate([own.ravel() for own in sums])[block] / len(x)
-        start, before = self.values[block], (wanted * logs).sum(dtype=np.float64)
+        start, before = self.values[block], _cross_entropy(logs, wanted)
         for _ in range(8):
             self.values[block] = start - np.linalg.solve(damped(curvature, self._caution), gradient)
-            if (wanted * log_softmax(self.forward(x)[1], axis=1)).sum(dtype=np.float64) > before:
+            if (after := self.loss(x, wanted)) < before:
                 self._caution = max(self._caution / 3, 1e-5)
-                return curvature
+                return after
             self._caution = min(self._caution * 4, 10)
         self.values[block] = start
-        return curvature
+        return before
 
     def without_idle_units(self) -> Perceptron:
         """Drop the units that feed nothing; fold those that nothing feeds into the next bias."""
@@ -108,3 +119,7 @@ class Perceptron:
         for layer, own, top in zip(self.layers[:0:-1], inputs[:0:-1], self.tops[::-1], strict=True):
             slopes.insert(0, slopes[0] @ layer[:-1].T * ((own > 0) & (own < top)))
         return slopes
+
+
+def _cross_entropy(logs: np.ndarray, wanted: np.ndarray) -> float:
+    return -float((wanted * logs).sum(dtype=np.float64)) / len(logs)

@@ -59,9 +59,9 @@ class DsaeSettings(Settings):
     epochs: int = option(40, "epochs of the float training", 1, 10_000)
     pretrain: bool = option(False, "first train each hidden layer as an auto-encoder")
     lut_price: float = option(
-        7.0, "millionths of cross-entropy that a LUT must save; more is smaller", 0, 100_000
+        6.0, "millionths of cross-entropy that a LUT must save; more is smaller", 0, 100_000
     )
-    distillation: float = option(0.6, "share of the float network's opinion in the target", 0, 1)
+    distillation: float = option(1.0, "share of the float network's opinion in the target", 0, 1)
     input_bits: int | None = option(None, f"bits of every input {_BY_PRICE}", 2, 12, int)
     weight_bits: int | None = option(
         None, f"most bits of a weight; the last layer has one more {_BY_PRICE}", 2, 8, int

@@ -128,15 +128,16 @@ class ClassifierCandidates(Candidates):
     def loss(self, model: FrozenModel) -> float:
         """The mean of the loss that is counted and the one that the float network's odds imply.
 
-        The count alone is so noisy that the luckiest of many trials would win.
+        The count alone is so noisy that the luckiest of many trials would win. For the same reason
+        one standard error is added.
         """
         values, actual = self._values[self._validation], self._classes[self._validation]
         teacher = self._teacher(self.own)
         odds = softmax(teacher.network.forward(teacher.inputs(values))[1], axis=1)
         found = load(model).diagnose(values).scores.argmax(axis=1)
-        counted = np.mean(odds.argmax(axis=1) == actual) - np.mean(found == actual)
-        implied = np.mean(odds.max(axis=1) - odds[np.arange(len(found)), found])
-        return float(50 * (counted + implied))
+        counted = (odds.argmax(axis=1) == actual) * 1.0 - (found == actual)
+        losses = 50 * (counted + odds.max(axis=1) - odds[np.arange(len(found)), found])
+        return float(losses.mean() + losses.std() / len(losses) ** 0.5)
 
     def _teacher(self, settings: DsaeSettings) -> Teacher:
         if settings.hidden not in self._teachers:

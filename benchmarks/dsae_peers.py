@@ -27,7 +27,7 @@ from fpgafc.targets.rtl.core import generate_core
 from fpgafc.targets.synthesis import count_core, count_resources
 
 HERE = Path(__file__).resolve().parent
-TRIALS, TOLERANCE = 20, 0.005
+TRIALS, TOLERANCE = 12, 0.005
 
 
 def hgq2_python():
@@ -46,7 +46,7 @@ def peer_luts(folder):
 
 
 def peers_task(bench, features, seed):
-    """The rows, the split and the scaling that `compress` has."""
+    """The rows, the split and the scaling that `compress` searches with."""
     values, classes = bench[features].to_numpy(), np.digitize(bench[HFR], BINS)
     test = held_out_rows(classes, "blocks", 0.75)
     validation = np.zeros_like(test)
@@ -103,7 +103,7 @@ def stock_alkaid(graph):
         return peer_luts(folder)
 
 
-def contest(seed):
+def contest(seed, first):
     bench = fpgafc.simulate_bench(seed=seed)
     model = fpgafc.train("dsae", bench, target=HFR, bins=BINS, seed=seed)
     start = time.perf_counter()
@@ -112,20 +112,23 @@ def contest(seed):
     row = [model.scores["float"]["accuracy"]]
     for own in (model, small.model):
         row += [own.scores["model"]["accuracy"], count_core(own.graph).lut]
-    row += [small.model.scores["float"]["accuracy"]]
     row += hgq2(task, seconds, seed, generate_core(small.model.graph).latency_cycles - 1)
-    row += [*eight_bits(task, seed), seconds, estimate_resources(model.graph).lut]
+    row += [
+        *(eight_bits(task, seed) if first else [np.nan] * 2),
+        seconds,
+        estimate_resources(model.graph).lut,
+    ]
     print(f"Seed {seed}:", np.round(row, 4).tolist(), flush=True)
     return row
 
 
 def main(seeds=range(5)):
-    rows = list(map(contest, seeds))
-    designs = ["train", "LUT", "compress", "LUT", "its float", "HGQ2", "LUT", "8 bits", "LUT"]
+    rows = [contest(seed, seed == seeds[0]) for seed in seeds]
+    designs = ["train", "LUT", "compress", "LUT", "HGQ2", "LUT", "8 bits", "LUT"]
     heading = ["seed", "float", *designs, "search, s", "train's LUT, estimated"]
     rows = [
         *([seed, *row] for seed, row in zip(seeds, rows, strict=True)),
-        ["mean", *np.mean(rows, 0)],
+        ["mean", *np.nanmean(rows, 0)],
     ]
     show(
         "Simulated bench: accuracy on the held-out rows, and the core's LUTs from Yosys",

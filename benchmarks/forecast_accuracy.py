@@ -8,6 +8,7 @@ from common import shared, show
 
 import fpgafc
 from fpgafc.data.ageing import REFERENCE_TASK
+from fpgafc.targets.synthesis import count_core
 
 SEEDS = range(3)
 BASELINES = ("persistence", "drift", "ewma", "ridge")
@@ -54,12 +55,36 @@ def reference(kind):
         rmse = {name: np.array(own["rmse"]) for name, own in model.scores.items()}
         covered = [fpgafc.evaluate(model, stack)["scores"]["model"]["coverage"] for stack in stacks]
         ratios = [np.mean(rmse["model"] / rmse[other]) for other in ("ridge", "float")]
-        rows.append([seed, *(1000 * rmse["model"]), *ratios, np.min(covered), np.max(covered)])
-    heading = ["seed", *REFERENCE_TASK["horizon"], "/ ridge", "/ float", "coverage from", "to"]
+        size = count_core(model.graph)
+        rows.append(
+            [
+                seed,
+                *(1000 * rmse["model"]),
+                *ratios,
+                np.min(covered),
+                np.max(covered),
+                size.lut,
+                size.dsp,
+            ]
+        )
+    heading = [
+        "seed",
+        *REFERENCE_TASK["horizon"],
+        "/ ridge",
+        "/ float",
+        "coverage from",
+        "to",
+        "LUT",
+        "DSP",
+    ]
     show(f"{kind}: simulated reference task", [heading, *rows, ["mean", *np.mean(rows, 0)[1:]]])
 
 
-if __name__ == "__main__":
-    for kind in sys.argv[1:] or ("tcn-gru", "lstm"):
-        ageing(kind)
+def main(kinds=("tcn-gru", "lstm")):
+    for kind in kinds:
         reference(kind)
+        ageing(kind)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] or ("tcn-gru", "lstm"))

@@ -55,7 +55,7 @@ def shrunk():
     """Shrinks one float network. Of its 14 signals, only the first three tell the class."""
     values = np.random.default_rng(0).normal(size=(8000, 14))
     classes = np.digitize(values[:, 0] + values[:, 1] - np.abs(values[:, 2]), [-1.5, 0])
-    test, usual = np.arange(8000) >= 7000, DsaeSettings(hidden=(10, 6), epochs=8)
+    test, usual = np.arange(8000) >= 7000, DsaeSettings(hidden=(10, 6), epochs=8, attempts=1)
     names = {"features": list("abcdefghijklmn"), "target": "y", "task": Classes([0, 1, 2])}
     teacher = train_teacher(values, classes, test, usual)
     return lambda **settings: fit_classifier(
@@ -149,10 +149,11 @@ def test_two_workers_share_a_study_that_resumes(cli, tmp_path):
     trials = max((result["trials"] for result in results), key=len)
     assert len({trial["worker"] for trial in trials}) == 2 and 12 <= len(trials) <= 13
 
-    # Rows that were held out choose nothing, and a finished study is not run again.
+    # A finished study is not run again.
     result = cli(*arguments, "--out", "c")
     assert result["trials"] == trials and result["loss"] <= 1.5
-    assert result["estimated_lut"] == min(t["lut"] for t in trials if t["loss"] <= 1.5)
+    smallest = min((t for t in trials if t["loss"] <= 1.5), key=lambda t: t["lut"])
+    assert result["settings"]["lut_price"] == smallest["point"]["lut_price"] and result["shrunk"]
     assert result["resources"]["lut"] < result["estimated_lut_before"] / 2
     assert result["test_rows"] == fpgafc.read_model("m").training["test_rows"]
     assert (tmp_path / result["plot"]).stat().st_size > 10_000
@@ -160,16 +161,12 @@ def test_two_workers_share_a_study_that_resumes(cli, tmp_path):
     assert not (tmp_path / "d").exists()
 
 
-def test_held_out_rows_choose_nothing_for_a_forecaster():
+def test_a_forecaster_that_is_small_already_is_kept():
     log = fpgafc.simulate_ageing(150, seed=5).log
-    model = fpgafc.read_model(ROOT / "overlays/lstm.fpgafc")
-    settings = model.training["settings"] | {"epochs": 1, "units": 2}
-    model = replace(model, training=model.training | {"settings": settings})
-    log.loc[900:, "Utot (V)"] += 50
+    model = fpgafc.train("lstm", log, **REFERENCE_TASK, epochs=1, units=2, sparsity=0.95)
+    log.loc[900:, "Utot (V)"] += 50  # a trial that was scored on these would lose far more
     found = fpgafc.compress(model, log, trials=1, tolerance=1000, keep_suspect=True)
-    assert found.loss == found.trials[0]["loss"] and abs(found.loss) < 50
-    assert found.model.training["test_rows"] == 600
-    assert found.model.task.horizons == REFERENCE_TASK["horizon"]
+    assert abs(found.loss) < 50 and not found.shrunk and found.model is model
 
 
 def test_only_trained_fpga_models_are_compressed(dsae, bench, tmp_path):

@@ -56,12 +56,16 @@ def scores(result: dict[str, Any]) -> str:
 
 
 def compression(result: dict[str, Any]) -> str:
-    return (
-        "The core takes {resources[lut]:,} LUTs and {resources[dsp]} DSPs ({resources[origin]}); "
-        "before, about {estimated_lut_before:,} LUTs.\nOf {count} trials, it is the smallest to "
-        "lose at most {tolerance:g} {unit} on the validation rows, at {loss:.2f}.\n\n"
-        "Plot: {plot}\nSaved {out}"
-    ).format(count=len(result["trials"]), **result)
+    outcome = (
+        "Before, it was about {estimated_lut_before:,} LUTs. Of {count} trials, the smallest "
+        "within {tolerance:g} {unit} lost {loss:.2f} on the validation rows."
+        if result["shrunk"]
+        else "None of {count} trials gave a smaller one within {tolerance:g} {unit}, so the model "
+        "is kept as it was."
+    )
+    size = "The core takes {resources[lut]:,} LUTs and {resources[dsp]} DSPs ({resources[origin]})."
+    lines = [size, outcome, "", "Plot: {plot}", "Saved {out}"]
+    return "\n".join(lines).format(count=len(result["trials"]), **result)
 
 
 def comparison(result: dict[str, Any]) -> str:

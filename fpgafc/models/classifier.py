@@ -17,7 +17,7 @@ from fpgafc.data.features import fit_scaler
 from fpgafc.models.bits import INPUT_RANGE, code_scaler, in_codes
 from fpgafc.models.perceptron import Perceptron
 from fpgafc.models.settings import DsaeSettings
-from fpgafc.models.shrinking import Shrinker
+from fpgafc.models.shrinking import Shrinker, Shrunk
 from fpgafc.prognosis.classification import baseline_predictions, class_scores, fit_baselines
 from fpgafc.runtime.cpu import CpuEngine
 from fpgafc.runtime.errors import InputError
@@ -91,16 +91,8 @@ def fit_classifier(
     from fpgafc.models.quantized_classifier import quantized_network
 
     teacher = teacher or train_teacher(values, classes, test, settings)
-    curves = _Curves(inputs := teacher.inputs(values), classes, test)
-    curves.points += teacher.curves
-    opinion = softmax(teacher.network.forward(teacher.x)[1], axis=1)
-    wanted = settings.distillation * opinion + (1 - settings.distillation) * teacher.wanted
-    logger.info("Pruning it, and choosing its bits")
-    shrinker = Shrinker(
-        settings, teacher.x, wanted, partial(curves.observe, "quantized"), few_rows=teacher.few_rows
-    )
-    with threadpool_limits(1):  # more are no faster, and their number would change the result
-        shrunk = shrinker.shrink(Perceptron(teacher.network.layers))
+    inputs = teacher.inputs(values)
+    shrunk, curves = _shrink(teacher, settings, lambda: _Curves(inputs, classes, test))
     bits = shrunk.bits[0]
     seen = shrunk.network.forward(in_codes(teacher.x, bits))[1]
     network = quantized_network(shrunk, float(np.abs(seen).max()))
@@ -126,10 +118,28 @@ def fit_classifier(
         "test_rows": int(test.sum()),
         "input_noise": teacher.noise,
         "units": [len(own) for own in shrunk.bits[1:]],
-        "curves": curves.points,
+        "curves": teacher.curves + curves.points,
         "baselines": baselines,
     }
     return FrozenModel("dsae", features, target, task, scaler, graph, known, training, scores)
+
+
+def _shrink(
+    teacher: Teacher, settings: DsaeSettings, new_curves: Callable[[], _Curves]
+) -> tuple[Shrunk, _Curves]:
+    """Greedy pruning ends somewhere else each time, so the best of several attempts is kept."""
+    logger.info("Pruning it, and choosing its bits")
+    opinion = softmax(teacher.network.forward(teacher.x)[1], axis=1)
+    wanted = settings.distillation * opinion + (1 - settings.distillation) * teacher.wanted
+    attempts = []
+    for attempt in range(settings.attempts):
+        observe = partial((curves := new_curves()).observe, "quantized")
+        shrinker = Shrinker(
+            settings, teacher.x, wanted, observe, few_rows=teacher.few_rows, attempt=attempt
+        )
+        with threadpool_limits(1):  # more are no faster, and their number would change the result
+            attempts.append((shrinker.shrink(teacher.network), curves))
+    return min(attempts, key=lambda pair: pair[0].cost)
 
 
 class _Curves:

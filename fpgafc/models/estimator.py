@@ -33,6 +33,7 @@ class DSAEClassifier(ClassifierMixin, BaseEstimator):
         epochs: int = DsaeSettings.epochs,
         pretrain: bool = DsaeSettings.pretrain,
         lut_price: float = DsaeSettings.lut_price,
+        attempts: int = DsaeSettings.attempts,
         distillation: float = DsaeSettings.distillation,
         input_bits: int | None = DsaeSettings.input_bits,
         weight_bits: int | None = DsaeSettings.weight_bits,
@@ -46,6 +47,7 @@ class DSAEClassifier(ClassifierMixin, BaseEstimator):
         self.epochs = epochs
         self.pretrain = pretrain
         self.lut_price = lut_price
+        self.attempts = attempts
         self.distillation = distillation
         self.input_bits = input_bits
         self.weight_bits = weight_bits

@@ -51,23 +51,19 @@ def fit_forecaster(
     features: list[str],
     task: Forecast,
     settings: ForecastSettings | WindowSettings,
-    first_test_row: int | None = None,
     memo: dict[object, Any] | None = None,
 ) -> FrozenModel:
     """The rows from `train_rows` on are scored and plotted, and choose nothing.
 
-    A search chose by some of them, so its result is scored from `first_test_row`. Its `memo` keeps
-    what its trials have in common.
+    A search hands in a `memo`, which keeps what its trials have in common.
     """
     if len(features) > MAX_FEATURES:
         raise InputError(f"a forecaster takes at most {MAX_FEATURES} inputs, not {len(features)}")
     series = Series.of(task, hours, values)
     training = series.head(int(np.searchsorted(series.row, train_rows)))
     check_examples(training)
-    test_row = first_test_row or train_rows
-    known, first_test = len(training), int(np.searchsorted(series.row, test_row))
-    tested = test_row < len(values)
-    if tested and np.isnan(series.changes[first_test:]).all(axis=0).any():
+    known, tested = len(training), train_rows < len(values)
+    if tested and np.isnan(series.changes[known:]).all(axis=0).any():
         raise InputError(
             "too few rows: the held-out part is shorter than the longest horizon; "
             "lower --train-fraction, or set it to 1 to go without scores"
@@ -88,7 +84,7 @@ def fit_forecaster(
         "fpgafc": fpgafc.__version__,
         "settings": asdict(settings),
         "train_rows": train_rows,
-        "test_rows": len(values) - test_row,
+        "test_rows": len(values) - train_rows,
         **fitted.facts,
         "baselines": fit_baselines(training),
     }
@@ -103,8 +99,8 @@ def fit_forecaster(
         others = {}
         if fitted.twin is not None:
             others["float"] = corrected_online(series, fitted.twin * scales, task.half_widths)
-        scores = forecast_scores(series, columns, facts["baselines"], first_test, others)
-        facts["trace"] = forecast_trace(series, columns, first_test)
+        scores = forecast_scores(series, columns, facts["baselines"], known, others)
+        facts["trace"] = forecast_trace(series, columns, known)
         return replace(model, scores=scores)
     return model
 

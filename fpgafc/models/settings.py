@@ -59,8 +59,9 @@ class DsaeSettings(Settings):
     epochs: int = option(40, "epochs of the float training", 1, 10_000)
     pretrain: bool = option(False, "first train each hidden layer as an auto-encoder")
     lut_price: float = option(
-        6.0, "millionths of cross-entropy that a LUT must save; more is smaller", 0, 100_000
+        8.0, "millionths of cross-entropy that a LUT must save; more is smaller", 0, 100_000
     )
+    attempts: int = option(3, "times that it is shrunk; the best result is kept", 1, 100)
     distillation: float = option(1.0, "share of the float network's opinion in the target", 0, 1)
     input_bits: int | None = option(None, f"bits of every input {_BY_PRICE}", 2, 12, int)
     weight_bits: int | None = option(
@@ -91,7 +92,7 @@ class ForecastSettings(Settings):
 @dataclass(frozen=True)
 class TcnGruSettings(ForecastSettings):
     units: int = option(6, "units in each of the two GRU layers", 1, 64)
-    lut_price: float = option(120.0, _FORECAST_PRICE, 0, 100_000)
+    lut_price: float = option(160.0, _FORECAST_PRICE, 0, 100_000)
     channels: int = option(6, "channels in each of the three residual blocks", 1, 32)
 
 

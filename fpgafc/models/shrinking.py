@@ -17,7 +17,7 @@ import numpy as np
 from fpgafc.models.bits import choose_activation_bits, choose_input_bits, in_codes, input_steps
 from fpgafc.models.perceptron import Perceptron, Probe
 from fpgafc.models.settings import DsaeSettings
-from fpgafc.models.surgery import MEAN_DIGITS, Surgeon, blocks_of
+from fpgafc.models.surgery import MEAN_DIGITS, Surgeon, blocks_of, signed_digits
 from fpgafc.runtime.graph import FLOAT32_BITS
 
 _DAMPING, _PRUNED_SHARE, _ROUNDED_SHARE = 0.001, 0.15, 1 / 3
@@ -39,6 +39,7 @@ class Shrunk:
     network: Perceptron
     bits: list[np.ndarray]  # of each layer's inputs
     fracs: list[int]  # each layer's weights are whole in steps of 2**-frac
+    cost: float  # the loss, plus the price of the adders
 
 
 class Shrinker:
@@ -52,14 +53,18 @@ class Shrinker:
         observe: Callable[[Callable[[np.ndarray], np.ndarray]], None],
         *,
         few_rows: bool,
+        attempt: int = 0,
     ) -> None:
         self._settings, self._x, self._wanted, self._observe = settings, x, wanted, observe
-        self._rng, self._price = np.random.default_rng(settings.seed), settings.lut_price * 1e-6
+        self._rng, self._price = (
+            np.random.default_rng([settings.seed, attempt]),
+            settings.lut_price * 1e-6,
+        )
         self._leeway = _LEEWAY_WITH_FEW_ROWS if few_rows else _LEEWAY
         self._level = self._least_level = int(few_rows)  # of caution, which eases round by round
 
     def shrink(self, network: Perceptron) -> Shrunk:
-        network, bits = self._take_codes(self._prune(network))
+        network, bits = self._take_codes(self._prune(Perceptron(network.layers)))
         fracs, units, most = self._grids(network, bits)
         widths = np.concatenate([np.append(own, np.nan) for own in bits])
         firsts = np.cumsum([0] + [len(layer) for layer in network.layers])
@@ -72,7 +77,13 @@ class Shrinker:
         while (network.free & ~network.is_bias).any():
             self._operate(network, prices, round_some)
             self._observe(lambda x: network.forward(in_codes(x, bits[0]))[1])
-        return Shrunk(network, bits, fracs)
+        luts = sum(
+            own @ signed_digits(np.rint(layer[:-1] * 2.0**frac)).sum(axis=1)
+            for own, layer, frac in zip(bits, network.layers, fracs, strict=True)
+        )
+        return Shrunk(
+            network, bits, fracs, network.loss(self._x, self._wanted) + self._price * luts
+        )
 
     def _operate(
         self,

@@ -15,13 +15,13 @@ from fpgafc.data.log import Log
 from fpgafc.models.classifier import Teacher, fit_classifier, train_teacher
 from fpgafc.models.forecaster import fit_forecaster
 from fpgafc.models.settings import DsaeSettings, settings_for
-from fpgafc.prognosis.forecasting import forecast_scores
-from fpgafc.prognosis.series import Series, plan_forecast
+from fpgafc.prognosis.series import plan_forecast
 from fpgafc.prognosis.splits import held_out_rows
 from fpgafc.runtime.errors import InputError
 from fpgafc.runtime.model import Classes, Forecast, FrozenModel
 from fpgafc.workflows.load import load
 
+_FINAL_ATTEMPTS = 8
 _FITTED_SHARE = 0.8  # of the training rows; the rest are for validation
 _SEARCHED = (
     "lut_price",
@@ -55,7 +55,7 @@ class Candidates(ABC):
     def first_points(self) -> list[dict[str, Any]]:
         """`train`'s defaults, at a ladder of prices."""
         usual = {key: value for key, value in asdict(self.own).items() if key in self.space}
-        ladder = [(0, 1), (0, 2), (1, 1), (0, 0.5), (0, 4), (1, 3)]
+        ladder = [(0, 1), (0, 2), (0, 0.5), (1, 1), (0, 3), (0, 1.5), (0, 0.2)]
         return [
             usual
             | {"size": min(size, len(self.sizes) - 1), "lut_price": factor * usual["lut_price"]}
@@ -68,7 +68,7 @@ class Candidates(ABC):
 
     @abstractmethod
     def fit(self, settings: Any, *, final: bool = False) -> FrozenModel:
-        """Only the `final` fit is shown the held-out rows, to be scored on them."""
+        """A trial is scored on the validation rows. The `final` fit trains on those too."""
 
     @abstractmethod
     def loss(self, model: FrozenModel) -> float:
@@ -100,12 +100,12 @@ class ClassifierCandidates(Candidates):
         # Few rows cannot show a small loss: one standard error of an accuracy of 0.9.
         self.tolerance = round(float(np.clip(30 / self._validation.sum() ** 0.5, 0.5, 2)), 1)
         self.space = {
-            "lut_price": (1.0, 500.0),
+            "lut_price": (0.5, 200.0),
             "distillation": (0.0, 1.0),
-            "input_bits": [None, 4, 5, 6],
-            "weight_bits": [None, 3, 4, 5],
-            "activation_bits": [None, 3, 4, 5, 6],
-            "sparsity": [None, 0.85, 0.93],
+            "input_bits": [None, 6],
+            "weight_bits": [None, 5],
+            "activation_bits": [None, 4, 6],
+            "sparsity": [None, 0.9],
         }
         usual = tuple(min(units, max(DsaeSettings.hidden)) for units in self.own.hidden)
         half = tuple(-(-units // 2) for units in usual)
@@ -113,31 +113,31 @@ class ClassifierCandidates(Candidates):
         self._teachers: dict[tuple[int, ...], Teacher] = {}
 
     def fit(self, settings: Any, *, final: bool = False) -> FrozenModel:
-        scored, hidden = (self._test, self._validation) if final else (self._validation, self._test)
+        rows, scored = (slice(None), self._test) if final else (~self._test, self._validation)
         return fit_classifier(
-            self._values[~hidden],
-            self._classes[~hidden],
-            scored[~hidden],
+            self._values[rows],
+            self._classes[rows],
+            scored[rows],
             features=self._model.features,
             target=self._model.target,
             task=self._task,
-            settings=settings,
+            settings=replace(settings, attempts=_FINAL_ATTEMPTS if final else 1),
             teacher=None if final else self._teacher(settings),
         )
 
     def loss(self, model: FrozenModel) -> float:
-        """The mean of the loss that is counted and the one that the float network's odds imply.
+        """Half the loss that the float network's odds imply, raised where more is counted.
 
-        The count alone is so noisy that the luckiest of many trials would win. For the same reason
-        one standard error is added.
+        The implied loss is steady, but on simulated benches at least twice too high, as some of
+        those odds are noise. The count is so noisy that the luckiest trial would win by it.
         """
         values, actual = self._values[self._validation], self._classes[self._validation]
         teacher = self._teacher(self.own)
         odds = softmax(teacher.network.forward(teacher.inputs(values))[1], axis=1)
         found = load(model).diagnose(values).scores.argmax(axis=1)
-        counted = (odds.argmax(axis=1) == actual) * 1.0 - (found == actual)
-        losses = 50 * (counted + odds.max(axis=1) - odds[np.arange(len(found)), found])
-        return float(losses.mean() + losses.std() / len(losses) ** 0.5)
+        counted = np.mean(odds.argmax(axis=1) == actual) - np.mean(found == actual)
+        implied = np.mean(odds.max(axis=1) - odds[np.arange(len(found)), found]) / 2
+        return float(100 * (implied + max(counted - implied, 0) / 3))
 
     def _teacher(self, settings: DsaeSettings) -> Teacher:
         if settings.hidden not in self._teachers:
@@ -154,19 +154,9 @@ class ForecasterCandidates(Candidates):
     def __init__(self, model: FrozenModel, log: Log, split: str, train_fraction: float) -> None:
         if split != "time":
             raise InputError(f"a {model.kind} model is split by time")
-        task = model.task_as(Forecast)
-        self._hours = log.with_time_of(task.time_column).ordered_hours()
-        self._values = log.matrix(model.features)
-        self._known = int(len(log) * train_fraction)
-        self._fitted = rows = int(self._known * _FITTED_SHARE)
+        self._hours = log.with_time_of(model.task_as(Forecast).time_column).ordered_hours()
+        self._values, self._known = log.matrix(model.features), int(len(log) * train_fraction)
         super().__init__(model, self._hours, self._values, np.array(self._known))
-        self._task = plan_forecast(
-            self._hours[:rows],
-            self._values[:rows],
-            task.horizons,
-            f"{task.step_hours * 3600:.6f}s",
-            task.time_column,
-        )
         self.space = {
             "lut_price": (10.0, 3000.0),
             "distillation": (0.0, 1.0),
@@ -185,16 +175,21 @@ class ForecasterCandidates(Candidates):
         self._float_rmse: list[float] = []
 
     def fit(self, settings: Any, *, final: bool = False) -> FrozenModel:
-        rows = slice(None if final else self._known)
+        end = None if final else self._known
+        hours, values = self._hours[:end], self._values[:end]
+        rows, old = (
+            self._known if final else int(self._known * _FITTED_SHARE),
+            self._model.task_as(Forecast),
+        )
+        step = f"{old.step_hours * 3600:.6f}s"
         model = fit_forecaster(
             self._model.kind,
-            self._hours[rows],
-            self._values[rows],
-            self._fitted,
+            hours,
+            values,
+            rows,
             features=self._model.features,
-            task=self._task,
+            task=plan_forecast(hours[:rows], values[:rows], old.horizons, step, old.time_column),
             settings=settings,
-            first_test_row=self._known if final else None,
             memo=None if final else self._memo,
         )
         if not final and all(getattr(settings, k) == getattr(self.own, k) for k in self.sizes[0]):
@@ -204,8 +199,6 @@ class ForecasterCandidates(Candidates):
     def loss(self, model: FrozenModel) -> float:
         if not self._float_rmse:
             self.fit(self.own)
-        hours, values = self._hours[: self._known], self._values[: self._known]
-        series, columns = Series.of(self._task, hours, values), load(model).predict(values, hours)
-        first = int(np.searchsorted(series.row, self._fitted))
-        rmse = forecast_scores(series, columns, model.training["baselines"], first)["model"]["rmse"]
-        return float(100 * (np.mean(np.divide(rmse, self._float_rmse)) - 1))
+        return float(
+            100 * (np.mean(np.divide(model.scores["model"]["rmse"], self._float_rmse)) - 1)
+        )

@@ -32,9 +32,9 @@ _MOST_FINAL_FITS = 3
 class Compression:
     model: FrozenModel
     resources: dict[str, Any]  # of its core, from Yosys
-    estimated_lut: int
+    shrunk: bool  # if not, the model that was given is the smallest, and is kept
     estimated_lut_before: int
-    loss: float  # on the validation rows
+    loss: float | None  # of the chosen trial, on the validation rows
     tolerance: float
     unit: str  # of those two
     trials: list[dict[str, Any]]
@@ -82,26 +82,28 @@ def compress(
     tolerance = candidates.tolerance if tolerance is None else tolerance
 
     with _quiet_training():
-        tried = search(candidates, study, trials, 60 * minutes)
+        tried = search(candidates, study, tolerance, trials, 60 * minutes)
         chosen = _choose(candidates, tried, tolerance, luts, dsps)
     if plot:
         title = f"{given.kind} of {given.target}" + ", simulated" * log.is_simulated
         figure = front_figure(tried, chosen and chosen[0], tolerance, candidates.unit, title)
         with replacing(plot) as scratch:
             figure.savefig(scratch, format="png", dpi=140)
-    if not chosen:
+    before, found = estimate_resources(given.step_graph), given
+    fits = before.lut <= luts and before.dsp <= dsps
+    if not (chosen or fits):
         raise InputError(_shortfall(tried, tolerance, candidates.unit, luts, dsps))
-    trial, found, loss = chosen
-    facts = {"split": split, "train_fraction": fraction, "validation_loss": loss}
-    found = with_source(replace(found, training=found.training | facts), log)
+    if chosen and (not fits or estimate_resources(chosen[1].step_graph).lut < before.lut):
+        facts = chosen[1].training | {"split": split, "train_fraction": fraction}
+        found = with_source(replace(chosen[1], training=facts), log)
     if out is not None:
         save_model(found, out)
     return Compression(
         model=found,
         resources=asdict(count_core(found.step_graph)) | {"engine": "rtl", "origin": ORIGIN},
-        estimated_lut=trial["lut"],
-        estimated_lut_before=estimate_resources(given.step_graph).lut,
-        loss=loss,
+        shrunk=found is not given,
+        estimated_lut_before=before.lut,
+        loss=chosen[0]["loss"] if chosen else None,
         tolerance=tolerance,
         unit=candidates.unit,
         trials=tried,
@@ -129,17 +131,19 @@ def _quiet_training() -> Iterator[None]:
 
 def _choose(
     candidates: Candidates, tried: list[dict[str, Any]], tolerance: float, luts: int, dsps: int
-) -> tuple[dict[str, Any], FrozenModel, float] | None:
-    """A trial is made again and checked: it may be another machine's, and its size a guess."""
+) -> tuple[dict[str, Any], FrozenModel] | None:
+    """The smallest trial that will do, made again on all the training rows, and then counted."""
     sound = [
-        t for t in tried if t["loss"] <= tolerance and t["lut"] <= 1.2 * luts and t["dsp"] <= dsps
+        own
+        for own in tried
+        if own["loss"] <= tolerance and own["lut"] <= 1.2 * luts and own["dsp"] <= dsps
     ]
     for trial in sorted(sound, key=lambda trial: trial["lut"])[:_MOST_FINAL_FITS]:
-        logger.info("Making the design of about %d LUTs again, and counting them", trial["lut"])
+        logger.info("Training as in the trial of about %d LUTs, on all training rows", trial["lut"])
         model = candidates.fit(candidates.settings(trial["point"]), final=True)
-        size, loss = count_core(model.step_graph), candidates.loss(model)
-        if loss <= tolerance and size.lut <= luts and size.dsp <= dsps:
-            return trial, model, loss
+        size = count_core(model.step_graph)
+        if size.lut <= luts and size.dsp <= dsps:
+            return trial, model
     return None
 
 

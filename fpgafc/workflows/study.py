@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import math
 import time
 import uuid
 from pathlib import Path
@@ -20,11 +21,11 @@ from fpgafc.workflows.candidates import Candidates
 logger = logging.getLogger(__name__)
 
 _STATE = optuna.trial.TrialState
-_FINISHING_SECONDS = 30  # for Yosys, after the last fit
+_FINISHING_SECONDS = 50  # for the final fit's extra rows and attempts, and for Yosys
 
 
 def search(
-    candidates: Candidates, place: PathLike | None, trials: int, seconds: float
+    candidates: Candidates, place: PathLike | None, tolerance: float, trials: int, seconds: float
 ) -> list[dict[str, Any]]:
     """Go on until the study has `trials`, or the time is nearly up. Returns all that it has."""
     optuna.logging.set_verbosity(optuna.logging.WARNING)
@@ -41,7 +42,6 @@ def search(
         # Seeded by the trial's number, a search repeats, but no two workers draw alike.
         seed = (candidates.own.seed + trial.number) % 2**32
         study.sampler = optuna.samplers.TPESampler(n_startup_trials=6, seed=seed)
-        trial.set_user_attr("worker", worker)
         point = {name: _suggest(trial, name, own) for name, own in candidates.space.items()}
         try:
             model = candidates.fit(candidates.settings(point))
@@ -49,8 +49,10 @@ def search(
             study.tell(trial, state=_STATE.FAIL)
             raise
         size, loss = estimate_resources(model.step_graph), candidates.loss(model)
-        trial.set_user_attr("dsp", size.dsp)
-        study.tell(trial, [size.lut, loss])
+        trial.set_user_attr("result", {**size._asdict(), "loss": loss, "worker": worker})
+        # The sampler then works along the edge of the tolerance, not on tiny, useless designs.
+        excess = max(loss - tolerance, 0) / candidates.tolerance
+        study.tell(trial, math.log1p(size.lut) + 2 * excess)
         longest = max(longest, time.monotonic() - began)
         logger.info(
             "Trial %d of %d: about %d LUTs, %+.2f %s",
@@ -61,7 +63,7 @@ def search(
             candidates.unit,
         )
     return [
-        {"lut": int(own.values[0]), "loss": own.values[1], **own.user_attrs, "point": own.params}
+        {**own.user_attrs["result"], "point": own.params}
         for own in study.get_trials(states=[_STATE.COMPLETE])
     ]
 
@@ -76,7 +78,6 @@ def _open(candidates: Candidates, place: PathLike | None) -> optuna.Study:
         return optuna.create_study(
             storage=storage,
             study_name=f"fpgafc-{fpgafc.__version__}-{candidates.digest[:16]}",
-            directions=["minimize", "minimize"],
             load_if_exists=True,
         )
     except Exception as error:  # JSON, SQLAlchemy and each database's driver have their own

@@ -1,4 +1,4 @@
-"""Instructions on an emulated Cortex-A9, for the reference classifier. They are not cycles."""
+"""Instructions on an emulated Cortex-A9, for the reference models. They are not cycles."""
 
 import subprocess
 import sys
@@ -25,8 +25,9 @@ doubles = model.example_rows(2000)
 singles, row = doubles.astype("f"), doubles[0]
 beats, best, scores = codec.pack(singles)[0], np.empty(2000, "i"), np.empty((2000, 3))
 offset, gain = model.scaler.offset, model.scaler.gain
-dense = [node.attrs for node in model.graph.nodes if node.op == "dense"]
-(w0, b0), (w1, b1), (w2, b2) = [(a["weights"].astype("f"), a["bias"].astype("f")) for a in dense]
+w0, w1, w2, b0, b1, b2 = (np.ones(s, "f") for s in ((10, 32), (32, 16), (16, 3), 32, 16, 3))
+transformer = fpgafc.load({str(MODEL.with_stem("bl-datransformer"))!r})
+steps = transformer.model.example_rows(50)
 def plain(x):
     x = np.maximum((x - offset) * gain @ w0 + b0, 0)
     return (np.maximum(x @ w1 + b1, 0) @ w2 + b2).argmax()
@@ -39,7 +40,9 @@ CASES = {
     "unpack and pick the class": ("codec._call('unpack', beats, best, scores)", 2000, 50),
     "predict on cpu, a batch": ("classifier.predict(singles)", 2000, 10),
     "predict on cpu, one row": ("classifier.predict(row)", 1, 2000),
-    "plain float32 numpy, one row": ("plain(single)", 1, 2000),
+    "10-32-16-3 in float32 numpy, one row": ("plain(single)", 1, 2000),
+    "bl-datransformer, a batch": ("transformer.push(steps)", 50, 2),
+    "bl-datransformer, one row": ("transformer.push(steps[0])", 1, 100),
 }
 
 if __name__ == "__main__":

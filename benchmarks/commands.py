@@ -18,6 +18,7 @@ COMMANDS = [
     "simulate ageing --hours 15000 --out long.csv",
     f"train tcn-gru {LONG}",
     "predict long.fpgafc long.csv --out predictions.csv",
+    "compress fpgafc-demo/demo.fpgafc fpgafc-demo/simulated_bench.csv --out small.fpgafc",
 ]
 
 if __name__ == "__main__":

@@ -113,7 +113,11 @@ def test_a_network_that_is_pruned_away_is_still_exact_in_hardware(shrunk):
     )
 
 
-@pytest.mark.parametrize("path", REFERENCE_MODELS, ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path",
+    [*REFERENCE_MODELS, ROOT / "tests/released/0.1.0/dsae.fpgafc"],
+    ids=lambda path: path.stem,
+)
 def test_the_estimate_is_near_yosys(path):
     graph = fpgafc.read_model(path).graph
     estimate, counted = estimate_resources(graph), count_core(graph)

@@ -235,7 +235,7 @@ def test_bad_input_is_named(change, options, message):
 
 def test_the_reference_designs_fit(model, tmp_path):
     built = fpgafc.build(model, out=tmp_path)
-    assert built.resources["lut"] <= 12_000 and built.resources["dsp"] <= 64
+    assert built.resources["lut"] <= 6000 and built.resources["dsp"] <= 64
     assert all(
         built.resources_with_shell[kind] <= 0.7 * most for kind, most in built.budget.items()
     )

@@ -98,7 +98,7 @@ def test_the_demo_runs_from_a_wheel_with_only_pips_tools(tmp_path):
     assert accuracy["model"] >= accuracy["float"] - 0.005
     assert not any(result["mismatches"].values()) and (tmp_path / result["report"]).exists()
     assert result["cycles_per_sample"] <= 1.05 and result["latency_cycles"] <= 16
-    assert result["resources"]["lut"] <= 4500 and result["resources"]["dsp"] == 0
+    assert result["resources"]["lut"] <= 1200 and result["resources"]["dsp"] == 0
 
 
 def test_a_git_url_installs_every_committed_file(tmp_path):

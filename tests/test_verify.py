@@ -4,13 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from conftest import REFERENCE_MODELS
+from conftest import REFERENCE_MODELS, ROOT
 from graphs import with_one_weight_changed
 
 import fpgafc
 from fpgafc.runtime.compiled import CompiledEngine
 from fpgafc.runtime.cpu import CpuEngine
 from fpgafc.runtime.errors import VerificationError
+from fpgafc.runtime.wire import WireFormat
 from fpgafc.targets.hls.project import BACKENDS, write_project
 from fpgafc.targets.rtl.core import generate_core
 from fpgafc.targets.shell.verilog import design_files
@@ -23,8 +24,20 @@ def test_reference_models_are_bit_exact(path, cli):
     result = cli("verify", path)
     assert result["mismatches"] == dict.fromkeys(STAGES, 0)
     assert result["vectors"] >= 10_000
-    assert result["cycles_per_sample"] <= 2
+    assert result["cycles_per_sample"] <= 1.05
     assert (result["single_stream_cycles_per_sample"] or 0) <= 32
+
+
+@pytest.mark.parametrize(
+    "path", sorted(ROOT.glob("tests/released/*/*")), ids=lambda path: path.stem
+)
+def test_the_files_of_earlier_releases_open_whole(path, tmp_path):
+    model = fpgafc.read_model(path)
+    found = fpgafc.load(path).engine.run(model.known_codes(), 0, model.known.fresh)
+    np.testing.assert_array_equal(found, model.known.outputs)
+    fpgafc.save_model(model, tmp_path / "again")
+    assert (tmp_path / "again").read_bytes() == path.read_bytes()
+    assert WireFormat(model.graph).identity == 0xFC5E0001  # so their bitstreams still load
 
 
 def test_the_vectors_hold_extremes_and_exact_ties(dsae):

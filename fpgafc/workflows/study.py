@@ -48,12 +48,12 @@ def search(
         except BaseException:
             study.tell(trial, state=_STATE.FAIL)
             raise
+        longest = max(longest, time.monotonic() - began)
         size, loss = estimate_resources(model.step_graph), candidates.loss(model)
         trial.set_user_attr("result", {**size._asdict(), "loss": loss, "worker": worker})
         # The sampler then works along the edge of the tolerance, not on tiny, useless designs.
         excess = max(loss - tolerance, 0) / candidates.tolerance
         study.tell(trial, math.log1p(size.lut) + 2 * excess)
-        longest = max(longest, time.monotonic() - began)
         logger.info(
             "Trial %d of %d: about %d LUTs, %+.2f %s",
             len(done) + 1,

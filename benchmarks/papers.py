@@ -1,4 +1,4 @@
-"""Fills in the tables of docs/papers.md. It takes about half an hour, and resumes.
+"""Fills in the tables of docs/papers.md. It takes about 50 minutes, and resumes.
 
 Name some kinds to make only their runs, for instance on another core.
 """

@@ -6,6 +6,8 @@ import numpy as np
 
 from fpgafc.runtime.graph import Node, StepGraph
 
+# Up to this share of weights that are not zero, and this many, writing each out beats a loop.
+_SPARSE, _MOST_WRITTEN_OUT = 0.7, 1000
 _MACROS = """
 #define EACH(i, n) for (int i = 0; i < (n); i++)
 #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
@@ -73,6 +75,12 @@ def _shift(node: Node, arg: Node) -> int:
 
 def _dense(node: Node, name: str, x: str) -> list[str]:
     weights, bias = node.attrs["weights"], node.attrs["bias"]
+    if np.count_nonzero(weights) <= min(_SPARSE * weights.size + node.size, _MOST_WRITTEN_OUT):
+        sums = (
+            "".join(f" + {x}[{k}] * (code){column[k]}" for k in np.flatnonzero(column))
+            for column in weights.T
+        )
+        return [f"{name}[{i}] = {bias[i]}{terms};" for i, terms in enumerate(sums)]
     # 16-bit factors let the compiler use widening multiplies.
     short = np.abs(weights).max() < 1 << 15 and node.args[0].format.width < 16
     factor = "int16_t" if short else "code"

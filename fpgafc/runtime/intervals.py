@@ -47,6 +47,7 @@ class Interval:
         """
         width, pending, rate = self.half_width, self._pending, self._forget
         agreement, size, bias, square = self._means
+        grow, shrink, least, chance = self._grow, self._shrink, self._least, self._chance
         forecasts, widths = [], []
         for value, base, change, age in zip(measured, bases, changes, ages):
             if not age:
@@ -62,13 +63,13 @@ class Interval:
                 size += rate * (old_change * old_change - size)
                 bias += rate * (error - bias)
                 square += rate * (error * error - square)
-                width *= self._shrink if -old_width <= miss <= old_width else self._grow
-                width = self._least if width < self._least else width
+                width *= shrink if -old_width <= miss <= old_width else grow
+                width = least if width < least else width
             if change == change:
                 prior = _PULL * size + 1e-300
                 trust = (agreement + prior) / (size + prior)
                 trusted = (1.0 if trust > 1.0 else 0.0 if trust < 0.0 else trust) * change
-                luck = self._chance * (square - bias * bias)
+                luck = chance * (square - bias * bias)
                 forecast = base + trusted + (bias - luck / bias if bias * bias > luck > 0 else 0.0)
                 pending.append((base, change, trusted, forecast, width))
             else:

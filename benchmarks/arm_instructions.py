@@ -15,15 +15,16 @@ sys.path.append(str(HERE.parent / "tests"))
 from environments import arm_python  # noqa: E402
 
 MODEL = HERE.parent / "overlays" / "dsae.fpgafc"
+ROWS = 16_384  # what the driver packs at a time
 SETUP = f"""
-import sys; sys.path.append("fpgafc.pyz")
+import gc, sys; sys.path.append("fpgafc.pyz")
 import numpy as np, fpgafc
 from fpgafc.runtime.codec import Codec
 classifier = fpgafc.load({str(MODEL)!r})
 model, codec = classifier.model, Codec(classifier.model)
-doubles = model.example_rows(2000)
+doubles = model.example_rows({ROWS})
 singles, row = doubles.astype("f"), doubles[0]
-beats, best, scores = codec.pack(singles)[0], np.empty(2000, "i"), np.empty((2000, 3))
+beats, best, scores = codec.pack(singles)[0], np.empty({ROWS}, "i"), np.empty(({ROWS}, 3))
 offset, gain = model.scaler.offset, model.scaler.gain
 w0, w1, w2, b0, b1, b2 = (np.ones(s, "f") for s in ((10, 32), (32, 16), (16, 3), 32, 16, 3))
 transformer = fpgafc.load({str(MODEL.with_stem("bl-datransformer"))!r})
@@ -32,13 +33,15 @@ def plain(x):
     x = np.maximum((x - offset) * gain @ w0 + b0, 0)
     return (np.maximum(x @ w1 + b1, 0) @ w2 + b2).argmax()
 single = singles[0]
+gc.collect()
 """
 # Each is (the statement, the samples in it, how often to run it).
 CASES = {
-    "scale and pack, float32": ("codec.pack(singles)", 2000, 50),
-    "scale and pack, float64": ("codec.pack(doubles)", 2000, 50),
-    "unpack and pick the class": ("codec._call('unpack', beats, best, scores)", 2000, 50),
-    "predict on cpu, a batch": ("classifier.predict(singles)", 2000, 10),
+    "scale and pack, float32": ("codec.pack(singles)", ROWS, 6),
+    "scale and pack, float64": ("codec.pack(doubles)", ROWS, 6),
+    "scale and pack, one row": ("codec.pack(singles[:1])", 1, 200),
+    "unpack and pick the class": ("codec._call('unpack', beats, best, scores)", ROWS, 6),
+    "predict on cpu, a batch": ("classifier.predict(singles)", ROWS, 2),
     "predict on cpu, one row": ("classifier.predict(row)", 1, 2000),
     "10-32-16-3 in float32 numpy, one row": ("plain(single)", 1, 2000),
     "bl-datransformer, a batch": ("transformer.push(steps)", 50, 2),
@@ -69,7 +72,9 @@ if __name__ == "__main__":
             return int(printed.split()[-1])
 
         count("pass", 0)  # compiles the C, and Python's byte code
-        idle, rows = count("pass", 0), [["", "instructions a sample"]]
+        rows = [["", "instructions a sample"]]
         for name, (statement, samples, repeats) in CASES.items():
-            rows.append([name, round((count(statement, repeats) - idle) / (samples * repeats))])
+            # A difference, so that starting up and the first call's own work drop out.
+            spent = count(statement, repeats + 1) - count(statement, 1)
+            rows.append([name, round(spent / (samples * repeats))])
     show("qemu-arm -cpu cortex-a9, Debian's armhf Python and numpy", rows)

@@ -42,7 +42,7 @@ def seconds(command, arguments, options):
     """As a call and as a command. Each has an `out` of its own, so that neither resumes."""
 
     def own(name):
-        return {k: name if v == "new" else v for k, v in options.items()}
+        return {k: f"{command}-{name}" if v == "new" else v for k, v in options.items()}
 
     flags = [
         str(word)

@@ -44,6 +44,8 @@ def render_report(model: FrozenModel, build: dict[str, Any]) -> str:
 
 def _hardware_facts(graph: StepGraph) -> dict[str, Any]:
     matrices = [node.attrs["weights"] for node in graph.nodes if node.op == "dense"]
+    # One that only picks values out is wiring.
+    matrices = [own for own in matrices if (np.abs(own).sum(axis=0) != 1).any()]
     return {
         "wire": WireFormat(graph),
         "weights": sum(matrix.size for matrix in matrices),

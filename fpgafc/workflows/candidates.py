@@ -40,6 +40,7 @@ class Candidates(ABC):
     tolerance: float
     space: dict[str, Any]
     sizes: list[dict[str, Any]]
+    ladder: tuple[tuple[int, float], ...]  # the first trials: a size, and a factor on the price
 
     def __init__(self, model: FrozenModel, *data: np.ndarray) -> None:
         self._model = model
@@ -55,11 +56,10 @@ class Candidates(ABC):
     def first_points(self) -> list[dict[str, Any]]:
         """`train`'s defaults, at a ladder of prices."""
         usual = {key: value for key, value in asdict(self.own).items() if key in self.space}
-        ladder = [(0, 1), (0, 2), (0, 0.5), (1, 1), (0, 3), (0, 1.5), (0, 0.2)]
         return [
             usual
             | {"size": min(size, len(self.sizes) - 1), "lut_price": factor * usual["lut_price"]}
-            for size, factor in ladder
+            for size, factor in self.ladder
         ]
 
     def _offer(self, *sizes: dict[str, Any]) -> None:
@@ -77,6 +77,7 @@ class Candidates(ABC):
 
 class ClassifierCandidates(Candidates):
     unit = "points of accuracy"
+    ladder = ((0, 1), (0, 2), (0, 0.5), (1, 1), (0, 3), (0, 1.5), (0, 0.2))
 
     def __init__(self, model: FrozenModel, log: Log, split: str, train_fraction: float) -> None:
         self._task = model.task_as(Classes)
@@ -150,6 +151,7 @@ class ClassifierCandidates(Candidates):
 
 class ForecasterCandidates(Candidates):
     unit, tolerance = "% of RMSE", 2.0
+    ladder = ((0, 3), (0, 8), (0, 1), (0, 16), (1, 2), (0, 0.3))  # there is time for few trials
 
     def __init__(self, model: FrozenModel, log: Log, split: str, train_fraction: float) -> None:
         if split != "time":

@@ -29,13 +29,13 @@ def search(
 ) -> list[dict[str, Any]]:
     """Go on until the study has `trials`, or the time is nearly up. Returns all that it has."""
     optuna.logging.set_verbosity(optuna.logging.WARNING)
-    start, longest, worker = time.monotonic(), 0.0, uuid.uuid4().hex[:8]
+    start, latest, longest, worker = time.monotonic(), 0.0, 0.0, uuid.uuid4().hex[:8]
     study = _open(candidates, place)
     for point in candidates.first_points():
         study.enqueue_trial(point, skip_if_exists=True)
     while len(done := study.get_trials(states=[_STATE.COMPLETE])) < trials:
         # The next trial and the final fit must both end in time.
-        if done and time.monotonic() + 2 * longest + _FINISHING_SECONDS > start + seconds:
+        if done and time.monotonic() + latest + longest + _FINISHING_SECONDS > start + seconds:
             logger.info("The time is up; run this again to go on")
             break
         began, trial = time.monotonic(), study.ask()
@@ -48,7 +48,7 @@ def search(
         except BaseException:
             study.tell(trial, state=_STATE.FAIL)
             raise
-        longest = max(longest, time.monotonic() - began)
+        longest = max(longest, latest := time.monotonic() - began)
         size, loss = estimate_resources(model.step_graph), candidates.loss(model)
         trial.set_user_attr("result", {**size._asdict(), "loss": loss, "worker": worker})
         # The sampler then works along the edge of the tolerance, not on tiny, useless designs.

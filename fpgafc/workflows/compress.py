@@ -26,6 +26,7 @@ logger = logging.getLogger(__name__)
 
 _USABLE_SHARE = 0.7  # of the chip; the shell, the DMA and routing need the rest
 _MOST_FINAL_FITS = 3
+_DOUBT = 1.2  # the estimate can be this much too high
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +91,8 @@ def compress(
         with replacing(plot) as scratch:
             figure.savefig(scratch, format="png", dpi=140)
     before, found = estimate_resources(given.step_graph), given
-    fits = before.lut <= luts and before.dsp <= dsps
+    # Yosys has the last word, but would take very long on a design that is far too large.
+    fits = before.lut <= _DOUBT * luts and _is_within(given, luts, dsps)
     if not (chosen or fits):
         raise InputError(_shortfall(tried, tolerance, candidates.unit, luts, dsps))
     if chosen and (not fits or estimate_resources(chosen[1].step_graph).lut < before.lut):
@@ -136,15 +138,19 @@ def _choose(
     sound = [
         own
         for own in tried
-        if own["loss"] <= tolerance and own["lut"] <= 1.2 * luts and own["dsp"] <= dsps
+        if own["loss"] <= tolerance and own["lut"] <= _DOUBT * luts and own["dsp"] <= dsps
     ]
     for trial in sorted(sound, key=lambda trial: trial["lut"])[:_MOST_FINAL_FITS]:
         logger.info("Training as in the trial of about %d LUTs, on all training rows", trial["lut"])
         model = candidates.fit(candidates.settings(trial["point"]), final=True)
-        size = count_core(model.step_graph)
-        if size.lut <= luts and size.dsp <= dsps:
+        if _is_within(model, luts, dsps):
             return trial, model
     return None
+
+
+def _is_within(model: FrozenModel, luts: int, dsps: int) -> bool:
+    size = count_core(model.step_graph)
+    return size.lut <= luts and size.dsp <= dsps
 
 
 def _shortfall(

@@ -17,7 +17,7 @@ import numpy as np
 from fpgafc.models.bits import choose_activation_bits, choose_input_bits, in_codes, input_steps
 from fpgafc.models.perceptron import Perceptron, Probe
 from fpgafc.models.settings import DsaeSettings
-from fpgafc.models.surgery import MEAN_DIGITS, Surgeon, blocks_of, signed_digits
+from fpgafc.models.surgery import MEAN_DIGITS, MOST_CODE, Surgeon, blocks_of, signed_digits
 from fpgafc.runtime.graph import FLOAT32_BITS
 
 _DAMPING, _PRUNED_SHARE, _ROUNDED_SHARE = 0.001, 0.15, 1 / 3
@@ -29,7 +29,7 @@ _FLOOR = 0.0002  # the doubt that any row is given, times the square of the caut
 _USUAL_BITS, _UNIT_LUTS = 6, 12  # before the bits are chosen: of a value, and a unit's own LUTs
 _WEIGHT_LUTS = MEAN_DIGITS * _USUAL_BITS
 _SLOW_STEP_WEIGHTS = 400  # with more than these, a round takes one step to settle, not two
-_FINEST_FRAC, _MOST_CODE = 9, 2047
+_FINEST_FRAC = 9
 
 
 @dataclass(frozen=True, eq=False)
@@ -203,7 +203,7 @@ class Shrinker:
             bound = (sizes[:-1].sum(axis=0) * 2.0 ** widths.max() + sizes[-1]).max()
             rooms = 2 ** (FLOAT32_BITS - 2) / bound, 2**15 / sizes[:-1].max(), 2**18 / sizes.max()
             fracs.append(min(math.floor(math.log2(min(rooms))), _FINEST_FRAC))
-            top = _MOST_CODE
+            top = MOST_CODE
             if self._settings.weight_bits:
                 top = 2 ** (self._settings.weight_bits + (depth == len(bits) - 1) - 1) - 1
             rows = 2 ** np.ceil(np.log2(sizes.max(axis=1) / (top + 0.49))).clip(-fracs[-1])

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.linalg.blas import dger
 
 MEAN_DIGITS = 1.5  # of a weight that survives
+MOST_CODE = 2047  # the largest that a weight can be rounded to
 _BLOCK = 1600  # the most weights whose curvature is taken together
 
 
@@ -21,7 +22,7 @@ def signed_digits(codes: np.ndarray) -> np.ndarray:
     return np.unpackbits(marks, axis=-1).sum(axis=-1, dtype=int).reshape(np.shape(codes))
 
 
-_CODES = np.arange(-2047, 2048)
+_CODES = np.arange(-MOST_CODE, MOST_CODE + 1)
 _DIGITS = signed_digits(_CODES)
 
 

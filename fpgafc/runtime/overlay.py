@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import platform
 import weakref
 from importlib.util import find_spec
 from pathlib import Path
@@ -16,6 +15,7 @@ from fpgafc.runtime.errors import DeviceError
 from fpgafc.runtime.handoff import ACCELERATOR_CELL, DMA_CELL, read_handoff
 from fpgafc.runtime.model import FrozenModel
 from fpgafc.runtime.registers import SHELL_ADDRESS_BITS
+from fpgafc.runtime.tools import is_arm
 
 OVERLAY_MODEL, RECORD = "model.fpgafc", "overlay.json"
 BITSTREAM, HANDOFF = "overlay.bit", "overlay.hwh"  # pynq wants one stem for both
@@ -25,7 +25,7 @@ _drivers: weakref.WeakSet[Driver] = weakref.WeakSet()
 
 
 def on_board() -> bool:
-    return platform.machine() == "armv7l" and find_spec("pynq") is not None
+    return is_arm() and find_spec("pynq") is not None
 
 
 def open_overlay(folder: Path | None, model: FrozenModel) -> Driver:
